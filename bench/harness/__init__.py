@@ -1,0 +1,1 @@
+"""Benchmarks of Adjoin against its peers. Start them with bench/run."""

@@ -1,0 +1,59 @@
+"""The command line of bench/run."""
+
+import argparse
+import subprocess
+import sys
+from collections.abc import Callable
+
+from harness import data
+from harness.client import DriverError
+from harness.sources import SOURCES
+from harness.suites import example, search
+from harness.workspace import log
+
+
+def _prepare(names: list[str]) -> None:
+    for name in names:
+        log(f"{name}: ready in {data.load(name).folder}")
+
+
+SUITES: dict[str, tuple[Callable[[list[str]], None], str]] = {
+    "search": (search.run, "time Adjoin against Faiss (the default)"),
+    "data": (_prepare, "only prepare the data"),
+    "example": (lambda _: example.run(), "regenerate the files in examples/"),
+}
+
+
+def _names(text: str) -> list[str]:
+    names = text.split(",")
+    if unknown := [name for name in names if name not in SOURCES]:
+        raise argparse.ArgumentTypeError(f"no data set {unknown[0]!r}: try {','.join(SOURCES)}")
+    return [name for name in SOURCES if name in names]
+
+
+def main() -> None:
+    """Run the suite that the arguments name."""
+    parser = argparse.ArgumentParser(
+        prog="bench/run",
+        epilog="Data and indexes are cached in $ADJOIN_BENCH_DIR (default ~/.cache/adjoin-bench).",
+    )
+    summary = "; ".join(f"{name}: {purpose}" for name, (_, purpose) in SUITES.items())
+    parser.add_argument("suite", nargs="?", default="search", choices=SUITES, help=summary)
+    parser.add_argument(
+        "--data",
+        type=_names,
+        default=list(SOURCES),
+        metavar=",".join(SOURCES),
+        help="data sets to run on; only a run on all of them rewrites docs/",
+    )
+    arguments = parser.parse_args()
+    try:
+        SUITES[arguments.suite][0](arguments.data)
+    except (DriverError, subprocess.CalledProcessError) as error:
+        sys.exit(f"bench/run: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+if __name__ == "__main__":
+    main()

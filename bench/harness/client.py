@@ -1,0 +1,117 @@
+"""Adjoin's side: tables made by the command line, and searched through bench/driver."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Literal
+
+import numpy as np
+
+from harness.data import Dataset
+from harness.timing import Answer, K, Search
+from harness.workspace import REPO, ROOT, log, remove
+
+Mode = Literal["batch", "serial", "concurrent"]
+
+_BIN = ROOT / "bin"
+
+
+class DriverError(Exception):
+    """The driver refused a request, or died."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """The seconds that a command took."""
+
+    wall: float
+    processor: float
+
+
+@dataclass(frozen=True)
+class Table:
+    """An indexed table of a data set's base rows."""
+
+    path: Path
+    data: Dataset
+    import_cost: Cost
+    index_cost: Cost
+
+
+def compile_programs() -> None:
+    """Build the command line and the driver from this checkout."""
+    _BIN.mkdir(parents=True, exist_ok=True)
+    subprocess.run(
+        ["go", "build", "-o", _BIN, "./cmd/adjoin", "./bench/driver"], cwd=REPO, check=True
+    )
+
+
+def adjoin(*arguments: str | Path) -> Cost:
+    """Run one `adjoin` command."""
+    before, start = os.times(), time.perf_counter()
+    subprocess.run([_BIN / "adjoin", *arguments], check=True)
+    wall, after = time.perf_counter() - start, os.times()
+    user = after.children_user - before.children_user
+    return Cost(wall, user + after.children_system - before.children_system)
+
+
+def make_table(data: Dataset) -> Table:
+    """Import and index a data set afresh."""
+    log(f"{data.name}: importing and indexing")
+    path = ROOT / "tables" / data.name
+    remove(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    import_cost = adjoin("import", data.folder / "base.parquet", path)
+    return Table(path, data, import_cost, adjoin("index", path, "--metric", data.metric))
+
+
+@dataclass(frozen=True)
+class Driver:
+    """A running bench/driver, which keeps its tables open between requests."""
+
+    requests: IO[str]
+    replies: IO[str]
+    scratch: Path
+
+    def at(self, table: Table, threads: int = 1, mode: Mode = "batch", **options: object) -> Search:
+        """Return a search with the driver's `options`, such as recall, exact or where."""
+        queries, ids = self.scratch / "queries", self.scratch / "ids"
+        request = {
+            "table": str(table.path),
+            "queries": str(queries),
+            "dim": table.data.dim,
+            "threads": threads,
+            "mode": mode,
+            "options": {"k": K, "metric": table.data.metric, **options},
+            "ids": str(ids),
+        }
+
+        def search(count: int) -> Answer:
+            table.data.queries[:count].astype("<f4").tofile(queries)
+            remove(ids)
+            print(json.dumps(request), file=self.requests, flush=True)
+            reply = json.loads(self.replies.readline() or '{"error": "the driver exited"}')
+            if reply.get("error"):
+                raise DriverError(f"searching {table.data.name} with {options}: {reply['error']}")
+            found = np.fromfile(ids, "<i8").reshape(count, -1)
+            return Answer(found, reply["seconds"], reply["stats"])
+
+        return search
+
+
+@contextmanager
+def start_driver() -> Iterator[Driver]:
+    """Run the driver for the length of a `with` block."""
+    pipe = subprocess.PIPE
+    with (
+        tempfile.TemporaryDirectory(dir=ROOT) as scratch,
+        subprocess.Popen([_BIN / "driver"], stdin=pipe, stdout=pipe, text=True) as process,
+    ):
+        assert process.stdin and process.stdout
+        yield Driver(process.stdin, process.stdout, Path(scratch))

@@ -1,0 +1,75 @@
+"""Data sets: split once, kept as Parquet beside their exact neighbours."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from harness import truth
+from harness.sources import SOURCES
+from harness.vectors import Ids, Metric, Vectors, list_column
+from harness.workspace import ROOT, log, staged
+
+QUERIES = 10_000
+_TRUTH_DEPTH = 100
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A data set in memory. Queries are in random order, so any prefix is a fair sample."""
+
+    name: str
+    metric: Metric
+    folder: Path  # holds base.parquet and queries.parquet
+    base: Vectors
+    queries: Vectors
+    truth: truth.Truth
+
+    @property
+    def dim(self) -> int:
+        """The length of a vector."""
+        return int(self.base.shape[1])
+
+    def recall(self, found: Ids) -> float:
+        """Score the answers to the first `len(found)` queries."""
+        return truth.recall(self.base, self.queries, self.metric, self.truth, found)
+
+
+def load(name: str) -> Dataset:
+    """Return a data set, first making whatever is not cached."""
+    folder, metric = ROOT / "data" / name, SOURCES[name].metric
+    if not folder.exists():
+        log(f"{name}: preparing")
+        with staged(folder) as scratch:
+            _split(name, scratch)
+    base, queries = (_read_vectors(folder / f"{part}.parquet") for part in ("base", "queries"))
+    if not (folder / "truth.npz").exists():
+        log(f"{name}: finding exact neighbours")
+        exact = truth.nearest(base, queries, metric, _TRUTH_DEPTH)
+        with staged(folder / "truth.npz") as scratch:
+            np.savez(scratch, ids=exact.ids, distances=exact.distances)
+    with np.load(folder / "truth.npz") as saved:
+        return Dataset(name, metric, folder, base, queries, truth.Truth(**saved))
+
+
+def _split(name: str, folder: Path) -> None:
+    """Hold out random queries. The other rows keep the order of their source."""
+    vectors, labels = SOURCES[name].load()
+    rng = np.random.default_rng(0)
+    shuffled = rng.permutation(len(vectors))
+    folder.mkdir()
+    for part, rows in ("queries", shuffled[:QUERIES]), ("base", np.sort(shuffled[QUERIES:])):
+        columns = {
+            "id": np.arange(len(rows), dtype=np.int64),
+            "label": labels[rows],
+            "u": rng.random(len(rows)),
+            "emb": list_column(vectors[rows]),
+        }
+        pq.write_table(pa.table(columns), folder / f"{part}.parquet")
+
+
+def _read_vectors(file: Path) -> Vectors:
+    column = pq.read_table(file, columns=["emb"])["emb"].combine_chunks()
+    return np.array(column.flatten().to_numpy(), np.float32).reshape(len(column), -1)

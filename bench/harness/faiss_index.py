@@ -1,0 +1,194 @@
+"""Faiss indexes: built on one thread, cached on disk, searched at a given setting."""
+
+import json
+import platform
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from harness.data import Dataset
+from harness.timing import Answer, K, Search
+from harness.vectors import Vectors, normalised
+from harness.workspace import ROOT, log, staged
+
+_METRICS = {"l2": faiss.METRIC_L2, "ip": faiss.METRIC_INNER_PRODUCT}
+_EF_CONSTRUCTION = 100
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An index, in the terms of Faiss's index factory. IVF indexes are refined by RFlat."""
+
+    codes: str
+    form: str  # "l2" or "ip": on unit vectors either gives cosine's order
+    nlist: int = 0
+    rotation: str = ""
+    residual: bool = False  # PQ encodes the offset from the centroid
+    qb: int = 0  # RaBitQ's query bits, which need no rebuild
+
+    @property
+    def factory(self) -> str:
+        """The factory string, less the refinement."""
+        codes = self.codes + ("r" if self.residual else "")
+        parts = self.rotation, f"IVF{self.nlist}" if self.nlist else "", codes
+        return ",".join(filter(None, parts))
+
+
+@dataclass(frozen=True)
+class Setting:
+    """An index and the knobs of one search."""
+
+    recipe: Recipe
+    effort: int = 0  # nprobe or efSearch
+    k_factor: float = 1
+
+    def scaled(self, scale: float) -> "Setting":
+        """Return this setting with more or less work. Refinement grows more slowly than probing."""
+        k_factor = max(1, round(self.k_factor * scale**0.5, 1)) if self.recipe.nlist else 1
+        return Setting(self.recipe, max(1, round(self.effort * scale)), k_factor)
+
+    def __str__(self) -> str:
+        recipe = self.recipe
+        if not recipe.nlist:
+            knob = f", efSearch {self.effort}" if self.effort else ""
+            return f"`{recipe.factory}`, {recipe.form}{knob}"
+        knobs = f"nprobe {self.effort}, k_factor {self.k_factor:g}"
+        bits = f", qb {recipe.qb}" if recipe.qb else ""
+        return f"`{recipe.factory},RFlat`, {recipe.form}, {knobs}{bits}"
+
+
+class Faiss:
+    """Faiss on one data set. Normalising for cosine is left out of its times."""
+
+    def __init__(self, data: Dataset) -> None:
+        self.data = data
+        self.folder = ROOT / "peers" / f"faiss-{faiss.__version__}" / data.name
+        cosine = data.metric == "cosine"
+        self._base = normalised(data.base) if cosine else data.base
+        self._queries = normalised(data.queries) if cosine else data.queries
+        self._indexes: dict[Path, Any] = {}
+        self._flats: dict[str, Any] = {}
+
+    def at(self, setting: Setting) -> Search:
+        """Return a one-thread search at this setting, building the index if it is not cached."""
+        return partial(self._search, self._index(setting.recipe), setting, time.perf_counter)
+
+    def trial(self, setting: Setting) -> Search:
+        """Like `at`, but count processor time, so that other load does not mislead tuning."""
+        return partial(self._search, self._index(setting.recipe), setting, time.thread_time)
+
+    def build_seconds(self, recipe: Recipe) -> float:
+        """Return the processor time that the cached index took to build, k-means included."""
+        return float(json.loads((self._path(recipe) / "seconds.json").read_text()))
+
+    def _search(
+        self, index: Any, setting: Setting, clock: Callable[[], float], count: int
+    ) -> Answer:
+        recipe = setting.recipe
+        if recipe.nlist:
+            ivf: Any = faiss.downcast_index(faiss.extract_index_ivf(index))
+            ivf.nprobe = setting.effort
+            if recipe.qb:
+                ivf.qb = recipe.qb
+            index = faiss.IndexRefine(index, self._flat(recipe.form))
+            index.k_factor = setting.k_factor + 1e-4  # Faiss truncates k * k_factor
+        elif setting.effort:
+            index.hnsw.efSearch = setting.effort
+        with threadpool_limits(1):
+            start = clock()
+            _, ids = index.search(self._queries[:count], K)
+            return Answer(ids, clock() - start)
+
+    def _path(self, recipe: Recipe) -> Path:
+        return self.folder / f"{recipe.factory}-{recipe.form}"
+
+    def _flat(self, form: str) -> Any:
+        """All indexes refine from one copy of the vectors."""
+        if form not in self._flats:
+            self._flats[form] = faiss.IndexFlat(self.data.dim, _METRICS[form])
+            self._flats[form].add(self._base)
+        return self._flats[form]
+
+    def _index(self, recipe: Recipe) -> Any:
+        if recipe.codes == "Flat":
+            return self._flat(recipe.form)
+        path = self._path(recipe)
+        if not path.exists():
+            log(f"{self.data.name}: building Faiss {path.name}")
+            with threadpool_limits(1):
+                index, seconds = self._build(recipe)
+            with staged(path) as scratch:
+                scratch.mkdir()
+                faiss.write_index(index, str(scratch / "index"))
+                (scratch / "seconds.json").write_text(json.dumps(seconds))
+        if path not in self._indexes:
+            self._indexes[path] = faiss.read_index(str(path / "index"))
+        return self._indexes[path]
+
+    def _build(self, recipe: Recipe) -> tuple[Any, float]:
+        index: Any = faiss.index_factory(self.data.dim, recipe.factory, _METRICS[recipe.form])
+        seconds = 0.0
+        if recipe.nlist:
+            centroids, seconds = self._centroids(recipe)
+            if recipe.rotation:
+                rotation = index.chain.at(0)
+                rotation.train(centroids)
+                centroids = rotation.apply(centroids)
+            faiss.extract_index_ivf(index).quantizer.add(centroids)  # train() now skips k-means
+        else:
+            index.hnsw.efConstruction = _EF_CONSTRUCTION
+        start = time.process_time()
+        index.train(self._base)
+        index.add(self._base)
+        return index, seconds + time.process_time() - start
+
+    def _centroids(self, recipe: Recipe) -> tuple[Vectors, float]:
+        """Run the k-means that an IVF index would, once for all the indexes that share it."""
+        path = self.folder / f"centroids-{recipe.nlist}-{recipe.form}.npz"
+        if not path.exists():
+            start = time.process_time()
+            kmeans = faiss.Kmeans(
+                self.data.dim, recipe.nlist, niter=10, spherical=recipe.form == "ip"
+            )
+            kmeans.train(self._base)
+            centroids = np.asarray(kmeans.centroids)
+            with staged(path) as scratch:
+                np.savez(scratch, centroids=centroids, seconds=time.process_time() - start)
+        with np.load(path) as saved:
+            return saved["centroids"], float(saved["seconds"])
+
+
+def check_build() -> str:
+    """Exit if this Faiss would be an unfairly slow peer; else describe it."""
+    simd = faiss.SIMDConfig.get_level_name()
+    if platform.machine() == "x86_64" and not simd.startswith("AVX"):
+        sys.exit(f"Faiss runs at SIMD level {simd}, below AVX2: the comparison would be unfair")
+    x = np.random.default_rng(0).random((2048, 1024), np.float32)
+    flat = faiss.IndexFlatIP(x.shape[1])
+    flat.add(x)
+    y = x.T.copy()
+    faiss_seconds, numpy_seconds = [], []
+    with threadpool_limits(1):
+        for _ in range(3):
+            start = time.process_time()
+            flat.search(x, 1)
+            faiss_seconds.append(time.process_time() - start)
+            start = time.process_time()
+            x @ y
+            numpy_seconds.append(time.process_time() - start)
+    gflop = 2 * len(x) * x.size / 1e9
+    rate, reference = gflop / min(faiss_seconds), gflop / min(numpy_seconds)
+    if rate < max(reference / 2, 15):
+        sys.exit(
+            f"Faiss's BLAS reaches only {rate:.0f} GFLOP/s (NumPy's: {reference:.0f}):"
+            " set ADJOIN_BENCH_CORETYPE to an OpenBLAS kernel for this processor, such as Haswell"
+        )
+    return f"Faiss {faiss.__version__} ({simd}, BLAS at {rate:.0f} GFLOP/s)"

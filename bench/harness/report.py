@@ -1,0 +1,64 @@
+"""Markdown tables, plots, and their place in the docs."""
+
+import os
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
+
+from harness.timing import TARGET_RECALL, Point
+from harness.workspace import REPO
+
+PAGE = REPO / "docs/performance.md"
+
+Curves = Mapping[str, Sequence[Point]]  # by engine
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """Format a Markdown table."""
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
+
+
+def machine() -> str:
+    """Describe the processor and the Go toolchain."""
+    cpuinfo = Path("/proc/cpuinfo")
+    model = re.search(r"model name\s*: (.*)", cpuinfo.read_text() if cpuinfo.exists() else "")
+    go = subprocess.check_output(["go", "env", "GOVERSION"], cwd=REPO, text=True).strip()
+    processor = model[1] if model else platform.machine()
+    return f"{processor}, {os.cpu_count()} logical cores, {platform.system()}; {go}"
+
+
+def replace_section(name: str, text: str, page: Path = PAGE) -> None:
+    """Put `text` between the page's NAME:begin and NAME:end comments."""
+    begin, end = f"<!-- {name}:begin -->", f"<!-- {name}:end -->"
+    head, _, rest = (page.read_text() if page.exists() else "").partition(begin)
+    _, found, tail = rest.partition(end)
+    if not found:
+        sys.exit(f"{page} has no place for the results: add {begin} and {end}")
+    page.write_text(f"{head}{begin}\n{text}\n{end}{tail}")
+
+
+def plot(panels: Mapping[str, Curves], title: str, path: Path) -> None:
+    """Draw speed against recall, one panel for each data set."""
+    figure = Figure(figsize=(max(3.6 * len(panels), 7.5), 3.6), layout="constrained")
+    row = figure.subplots(1, len(panels), squeeze=False)[0]
+    for axes, (name, curves) in zip(row, panels.items(), strict=True):
+        for engine, points in curves.items():
+            axes.plot([p.recall for p in points], [p.qps for p in points], ".-", label=engine)
+        axes.axvline(TARGET_RECALL, color="grey", linestyle=":")
+        axes.set(title=name, xlabel="recall@10", xlim=(0.8, 1), yscale="log")
+        axes.locator_params(axis="x", nbins=4)
+        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.yaxis.set_minor_formatter(NullFormatter())
+        axes.grid(alpha=0.3)
+    row[0].set_ylabel("queries a second")
+    figure.suptitle(title, fontsize="medium")
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.savefig(path, dpi=85, pil_kwargs={"optimize": True})

@@ -1,0 +1,53 @@
+"""The vectors and class labels of each data set."""
+
+import gzip
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from harness import packages, wordnet
+from harness.embed import embed
+from harness.vectors import Labels, Metric, Vectors, cluster_labels
+
+_CLASSES = 10
+
+
+@dataclass(frozen=True)
+class Source:
+    """A metric, and a function that returns all rows, queries included."""
+
+    metric: Metric
+    load: Callable[[], tuple[Vectors, Labels]]
+
+
+def _fashion() -> tuple[Vectors, Labels]:
+    folder = packages.debian("dataset-fashion-mnist") / "usr/share/datasets/fashion-mnist"
+
+    def read(kind: str, header: int) -> NDArray[np.uint8]:
+        files = [folder / f"{part}-{kind}-ubyte.gz" for part in ("train", "t10k")]
+        payload = b"".join(gzip.decompress(file.read_bytes())[header:] for file in files)
+        return np.frombuffer(payload, np.uint8)
+
+    images = read("images-idx3", 16).reshape(-1, 28 * 28)
+    return images.astype(np.float32), read("labels-idx1", 8).astype(np.int32)
+
+
+def _words() -> tuple[Vectors, Labels]:
+    (file,) = packages.conda_forge("spacy-model-en_core_web_lg", "3.8.0").rglob("vocab/vectors")
+    vectors = np.load(file)
+    vectors = vectors[vectors.any(axis=1)]  # a zero vector has no cosine
+    return vectors, cluster_labels(vectors, _CLASSES, seed=1)
+
+
+def _glosses() -> tuple[Vectors, Labels]:
+    vectors = embed([synset.definition for synset in wordnet.synsets()])
+    return vectors, cluster_labels(vectors, _CLASSES, seed=1)
+
+
+SOURCES = {
+    "fashion": Source("l2", _fashion),
+    "words": Source("cosine", _words),
+    "glosses": Source("cosine", _glosses),
+}

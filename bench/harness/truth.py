@@ -1,0 +1,62 @@
+"""Exact neighbours from NumPy, and recall against them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from harness.vectors import Distances, Ids, Metric, Vectors, normalised
+
+_SPARE = 32  # extra finalists, to cover the rounding of the float32 shortlist
+_ROUNDING = 1e-6  # some eight float32 steps: relative under l2, absolute under cosine
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Each query's nearest rows and their distances, best first."""
+
+    ids: Ids
+    distances: Distances
+
+
+def distances(base: Vectors, queries: Vectors, ids: Ids, metric: Metric) -> Distances:
+    """Return the float64 distance from query i to each row in `ids[i]`."""
+    out = np.empty(ids.shape)
+    for i, rows in enumerate(ids):
+        x, q = base[rows].astype(np.float64), queries[i].astype(np.float64)
+        if metric == "l2":
+            out[i] = np.linalg.norm(x - q, axis=1)
+        else:
+            out[i] = 1 - x @ q / np.sqrt(np.einsum("ij,ij->i", x, x) * (q @ q))
+    return out
+
+
+def nearest(base: Vectors, queries: Vectors, metric: Metric, k: int) -> Truth:
+    """Shortlist by a float32 matrix product, then rank the finalists in float64."""
+    if metric == "l2":
+        mean = base.mean(axis=0)  # centring lessens cancellation
+        x, q = base - mean, queries - mean
+    else:
+        x, q = normalised(base), normalised(queries)
+    half_norms = np.einsum("ij,ij->i", x, x) / 2
+    keep = min(k + _SPARE, len(base))
+    finalists = np.empty((len(q), keep), np.int64)
+    for start in range(0, len(q), 256):
+        for i, products in enumerate(q[start : start + 256] @ x.T, start):
+            finalists[i] = np.argpartition(half_norms - products, keep - 1)[:keep]
+    exact = distances(base, queries, finalists, metric)
+    order = np.lexsort((finalists, exact))[:, :k]
+    return Truth(np.take_along_axis(finalists, order, 1), np.take_along_axis(exact, order, 1))
+
+
+def recall(base: Vectors, queries: Vectors, metric: Metric, truth: Truth, found: Ids) -> float:
+    """Return the mean recall@k of `found`, which has k ids for each of the first queries.
+
+    A row is right when its true distance is within rounding of the k-th true distance, so it
+    does not matter how an engine breaks ties. Padding (-1) and repeats are wrong.
+    """
+    count, k = found.shape
+    found = np.sort(found, axis=1)
+    valid = np.diff(found, axis=1, prepend=-1) > 0
+    kth = truth.distances[:count, k - 1 : k]
+    bound = kth + _ROUNDING * (kth if metric == "l2" else 1.0)
+    return float((valid & (distances(base, queries, found, metric) <= bound)).mean())
