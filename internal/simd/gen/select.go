@@ -1,0 +1,73 @@
+package main
+
+import (
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+const (
+	compareEqual      = 0x00
+	compareNotGreater = 0x1a // true for NaN
+	infinityBits      = 0x7f800000
+)
+
+// compare returns one bit for each lane of v.
+func compare(predicate U8, v, with reg.VecVirtual) reg.GPVirtual {
+	passed, mask := YMM(), GP64()
+	VCMPPS(predicate, with, v, passed)
+	VMOVMSKPS(passed, mask.As32())
+	return mask
+}
+
+// compare32 returns one bit for each of 32 values.
+func compare32(predicate U8, values Mem, with reg.VecVirtual) reg.GPVirtual {
+	mask := compare(predicate, load(values), with)
+	for i := 1; i < 4; i++ {
+		more := compare(predicate, load(values.Offset(i*laneBytes)), with)
+		SHLQ(U8(i*lanes), more)
+		ORQ(more, mask)
+	}
+	return mask
+}
+
+func argMin() {
+	kernel("argMinAVX2", "func(x []float32) int")
+	x := base("x")
+	least := splat(infinityBits)
+	repeat(length("x"), 32, func() {
+		a, b := load(Mem{Base: x}), load(Mem{Base: x, Disp: laneBytes})
+		VMINPS(Mem{Base: x, Disp: 2 * laneBytes}, a, a)
+		VMINPS(Mem{Base: x, Disp: 3 * laneBytes}, b, b)
+		VMINPS(b, a, a)
+		VMINPS(least, a, least)
+		ADDQ(U32(4*laneBytes), x)
+	})
+	VBROADCASTSS(fold(least, VMINPS), least)
+	x, n, index := base("x"), length("x"), GP64()
+	XORQ(index, index)
+	Label("find")
+	mask := compare32(compareEqual, Mem{Base: x, Index: index, Scale: 4}, least)
+	JNZ(LabelRef("found"))
+	ADDQ(U8(32), index)
+	CMPQ(index, n)
+	JL(LabelRef("find"))
+	XORQ(index, index)
+	INCQ(mask)
+	Label("found")
+	TZCNTQ(mask, mask)
+	ADDQ(mask, index)
+	Store(index, ReturnIndex(0))
+	finish()
+}
+
+func atMost() {
+	kernel("atMostAVX2", "func(masks []uint32, x []float32, limit float32)")
+	masks, x, limit := base("masks"), base("x"), broadcast("limit")
+	repeat(length("x"), 32, func() {
+		MOVL(compare32(compareNotGreater, Mem{Base: x}, limit).As32(), Mem{Base: masks})
+		ADDQ(U8(4), masks)
+		ADDQ(U32(4*laneBytes), x)
+	})
+	finish()
+}

@@ -1,0 +1,163 @@
+package simd
+
+import "math"
+
+var portable = kernels{
+	name:            "portable",
+	dot:             portableDot,
+	squaredDistance: portableSquaredDistance,
+	scaleSub:        portableScaleSub,
+	multiply:        portableMultiply,
+	halfToFloat:     portableHalfToFloat,
+	butterfly:       portableButterfly,
+	hadamard64:      portableHadamard64,
+	argMin:          portableArgMin,
+	atMost:          portableAtMost,
+	product:         portableProduct,
+	maxGroupSum:     portableMaxGroupSum,
+	signTables:      portableSignTables,
+	scan:            portableScan,
+}
+
+func portableDot(a, b []float32) float32 {
+	var s0, s1, s2, s3 float32
+	for ; len(a) >= 4 && len(b) >= 4; a, b = a[4:], b[4:] {
+		s0 += a[0] * b[0]
+		s1 += a[1] * b[1]
+		s2 += a[2] * b[2]
+		s3 += a[3] * b[3]
+	}
+	for i, value := range a {
+		s0 += value * b[i]
+	}
+	return (s0 + s1) + (s2 + s3)
+}
+
+// The conversions around products here and below stop the compiler from fusing them with the subtraction.
+func portableSquaredDistance(q, x []float32, scale float32) float32 {
+	var s0, s1 float32
+	for ; len(q) >= 2 && len(x) >= 2; q, x = q[2:], x[2:] {
+		d0, d1 := float32(scale*x[0])-q[0], float32(scale*x[1])-q[1]
+		s0 += d0 * d0
+		s1 += d1 * d1
+	}
+	if len(q) > 0 {
+		d := float32(scale*x[0]) - q[0]
+		s0 += d * d
+	}
+	return s0 + s1
+}
+
+func portableScaleSub(dst, x, minus []float32, scale float32) {
+	for i := range dst {
+		dst[i] = float32(scale*x[i]) - minus[i]
+	}
+}
+
+func portableMultiply(x, factors []float32) {
+	for i := range x {
+		x[i] *= factors[i]
+	}
+}
+
+func portableHalfToFloat(dst []float32, src []uint16) {
+	for i, half := range src {
+		bits := uint32(half&0x7fff) << 13
+		if half&0x7c00 == 0x7c00 {
+			bits |= 0x7f800000
+		} else {
+			bits = math.Float32bits(math.Float32frombits(bits) * 0x1p112)
+		}
+		dst[i] = math.Float32frombits(bits | uint32(half&0x8000)<<16)
+	}
+}
+
+func portableButterfly(a, b []float32) {
+	for i := range a {
+		a[i], b[i] = a[i]+b[i], a[i]-b[i]
+	}
+}
+
+func portableHadamard64(x []float32) {
+	for half := 1; half < 64; half *= 2 {
+		for at := 0; at < len(x); at += 2 * half {
+			portableButterfly(x[at:at+half], x[at+half:])
+		}
+	}
+}
+
+func portableArgMin(x []float32) int {
+	best := 0
+	for i, value := range x {
+		if value < x[best] {
+			best = i
+		}
+	}
+	return best
+}
+
+func portableAtMost(masks []uint32, x []float32, limit float32) {
+	clear(masks)
+	for i, value := range x {
+		if !(value > limit) {
+			masks[i/BlockRows] |= 1 << (i % BlockRows)
+		}
+	}
+}
+
+func portableProduct(out []float32, rows [][]float32, scales []float32, m *Matrix) {
+	for r, row := range rows {
+		for c := 0; c < len(m.Bias); c += panelColumns / 2 {
+			panel := m.panels[c/panelColumns*panelColumns*m.dim+c%panelColumns:]
+			var s0, s1, s2, s3, s4, s5, s6, s7 float32
+			for d, value := range row[:m.dim] {
+				p := (*[8]float32)(panel[d*panelColumns:])
+				s0, s1, s2, s3 = s0+value*p[0], s1+value*p[1], s2+value*p[2], s3+value*p[3]
+				s4, s5, s6, s7 = s4+value*p[4], s5+value*p[5], s6+value*p[6], s7+value*p[7]
+			}
+			for i, sum := range [...]float32{s0, s1, s2, s3, s4, s5, s6, s7} {
+				out[r*len(m.Bias)+c+i] = m.Bias[c+i] + scales[r]*sum
+			}
+		}
+	}
+}
+
+func portableMaxGroupSum(x []float32) float32 {
+	abs := func(v float32) float32 { return max(v, -v) }
+	var most float32
+	for ; len(x) >= 4; x = x[4:] {
+		most = max(most, (abs(x[0])+abs(x[1]))+(abs(x[2])+abs(x[3])))
+	}
+	return most
+}
+
+func portableSignTables(tables []byte, x []float32, scale, middle float32) {
+	for at := range tables {
+		sum := middle
+		for bit, value := range x[at/16*4:][:4] {
+			sum += float32(at>>bit&1*2-1) * scale * value
+		}
+		tables[at] = byte(max(0, math.RoundToEven(float64(sum))))
+	}
+}
+
+func portableScan(codes []byte, scales []float32, queries []ScanQuery) {
+	for i := range queries {
+		q := &queries[i]
+		for first := 0; first < len(scales); first += BlockRows {
+			block := codes[first/BlockRows*len(q.Tables):]
+			var sums [BlockRows]uint16
+			for at := 0; at < len(q.Tables); at += BlockRows {
+				tables := (*[32]byte)(q.Tables[at:])
+				for j, code := range (*[BlockRows]byte)(block[at:]) {
+					sums[j] += uint16(tables[code&15]) + uint16(tables[16+code>>4])
+				}
+			}
+			for j, sum := range sums {
+				row := first + j%4*8 + j/4
+				q.Scores[row] = q.Base + (q.Bias[row] + scales[row]*(q.Offset+q.Step*float32(sum)))
+			}
+		}
+		portableAtMost(q.Masks[:len(scales)/BlockRows], q.Scores[:len(scales)], q.Limit)
+	}
+}

@@ -1,0 +1,85 @@
+//go:build !purego
+
+package simd
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/cpu"
+)
+
+func fastest() kernels {
+	// Every CPU with AVX2 and FMA also has F16C.
+	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA || !cpu.X86.HasBMI1 {
+		return portable
+	}
+	return kernels{
+		name:            "avx2",
+		dot:             dotAVX2,
+		squaredDistance: squaredDistanceAVX2,
+		scaleSub:        scaleSubAVX2,
+		multiply:        multiplyAVX2,
+		halfToFloat:     halfToFloatAVX2,
+		butterfly:       butterflyAVX2,
+		hadamard64:      hadamard64AVX2,
+		argMin:          argMinAVX2,
+		atMost:          atMostAVX2,
+		product:         productAVX2,
+		maxGroupSum:     maxGroupSumAVX2,
+		signTables:      signTablesAVX2,
+		scan:            scanAVX2,
+	}
+}
+
+// cachedPanelValues is how much of a matrix all rows pass over before the next part: half a level-2 cache.
+const cachedPanelValues = 64 << 10
+
+func productAVX2(out []float32, rows [][]float32, scales []float32, m *Matrix) {
+	stride := len(m.Bias)
+	span := max(1, cachedPanelValues/m.dim/BlockRows) * BlockRows
+	for first := 0; first < stride; first += span {
+		panels := m.panels[first*m.dim : min(first+span, stride)*m.dim]
+		for r := 0; r < len(rows); {
+			var tile [TileRows]*float32
+			if len(rows) < TileRows {
+				tile[0] = &rows[r][0]
+				mulRowAVX2(&tile[0], &scales[r], panels, &m.Bias[first], &out[r*stride+first], m.dim, stride)
+				r++
+				continue
+			}
+			r = min(r, len(rows)-TileRows) // the last tile overlaps the one before it
+			for i := range tile {
+				tile[i] = &rows[r+i][0]
+			}
+			mulTileAVX2(&tile[0], &scales[r], panels, &m.Bias[first], &out[r*stride+first], m.dim, stride)
+			r += TileRows
+		}
+	}
+}
+
+// scanArgs is a ScanQuery as the assembly reads it; gen/scan.go has the same layout.
+type scanArgs struct {
+	tables                    *byte
+	bias, scores              *float32
+	masks                     *uint32
+	step, offset, base, limit float32
+}
+
+func scanAVX2(codes []byte, scales []float32, queries []ScanQuery) {
+	var list [ScanQueries]scanArgs
+	for i := range queries {
+		q := &queries[i]
+		list[i] = scanArgs{&q.Tables[0], &q.Bias[0], &q.Scores[0], &q.Masks[0], q.Step, q.Offset, q.Base, q.Limit}
+	}
+	args, tableBytes := (*byte)(unsafe.Pointer(&list)), len(queries[0].Tables)
+	switch len(queries) {
+	case 1:
+		scan1AVX2(args, codes, scales, tableBytes)
+	case 2:
+		scan2AVX2(args, codes, scales, tableBytes)
+	case 3:
+		scan3AVX2(args, codes, scales, tableBytes)
+	default:
+		scan4AVX2(args, codes, scales, tableBytes)
+	}
+}

@@ -1,0 +1,88 @@
+// Package simd holds the vector kernels. Each has a portable twin; the fastest set that the CPU can run is
+// chosen at start. The build tag purego, or GODEBUG=cpu.avx2=off, forces the portable set.
+//
+// Within one set, a result depends on the arguments alone. Between sets the last bits may differ.
+package simd
+
+//go:generate go run -C gen . -out ../kernels_amd64.s -stubs ../kernels_amd64.go -pkg simd
+
+// kernels is one implementation of every kernel. The exported wrappers check the lengths that they rely on.
+type kernels struct {
+	name            string
+	dot             func(a, b []float32) float32
+	squaredDistance func(q, x []float32, scale float32) float32
+	scaleSub        func(dst, x, minus []float32, scale float32)
+	multiply        func(x, factors []float32)
+	halfToFloat     func(dst []float32, src []uint16)
+	butterfly       func(a, b []float32)
+	hadamard64      func(x []float32)
+	argMin          func(x []float32) int
+	atMost          func(masks []uint32, x []float32, limit float32)
+	product         func(out []float32, rows [][]float32, scales []float32, m *Matrix)
+	maxGroupSum     func(x []float32) float32
+	signTables      func(tables []byte, x []float32, scale, middle float32)
+	scan            func(codes []byte, scales []float32, queries []ScanQuery)
+}
+
+var active = fastest()
+
+// Name says which set of kernels is in use.
+func Name() string { return active.name }
+
+// Dot returns the inner product of a and b.
+func Dot(a, b []float32) float32 { return active.dot(a, b[:len(a)]) }
+
+// SquaredDistance returns ‖scale·x − q‖². Products are rounded first, so it is 0 where q was made by scaling x.
+func SquaredDistance(q, x []float32, scale float32) float32 {
+	return active.squaredDistance(q, x[:len(q)], scale)
+}
+
+// ScaleSub sets dst to scale·x − minus. It may work in place.
+func ScaleSub(dst, x, minus []float32, scale float32) {
+	active.scaleSub(dst, x[:len(dst)], minus[:len(dst)], scale)
+}
+
+// Multiply multiplies x by factors, value by value.
+func Multiply(x, factors []float32) { active.multiply(x, factors[:len(x)]) }
+
+// HalfToFloat widens IEEE 754 half-precision values exactly, subnormals included.
+func HalfToFloat(dst []float32, src []uint16) {
+	whole := len(dst) &^ 7
+	if whole > 0 {
+		active.halfToFloat(dst[:whole], src[:whole])
+	}
+	portableHalfToFloat(dst[whole:], src[whole:len(dst)])
+}
+
+// Butterfly replaces a and b with a + b and a − b.
+func Butterfly(a, b []float32) { active.butterfly(a, b[:len(a)]) }
+
+// Hadamard applies the unnormalised Walsh-Hadamard transform to x, whose length is a power of two from 64.
+func Hadamard(x []float32) {
+	active.hadamard64(multipleOf(64, x))
+	for half := 64; half < len(x); half *= 2 {
+		for at := 0; at < len(x); at += 2 * half {
+			Butterfly(x[at:at+half], x[at+half:])
+		}
+	}
+}
+
+// ArgMin returns the first position of the least value of x, whose length is a multiple of BlockRows.
+// Where x holds a NaN it returns some position.
+func ArgMin(x []float32) int { return active.argMin(multipleOf(BlockRows, x)) }
+
+// AtMost sets bit i of masks where x[i] is not above limit, NaN included, and clears it elsewhere.
+// The length of x is a multiple of BlockRows.
+func AtMost(masks []uint32, x []float32, limit float32) {
+	active.atMost(masks[:len(x)/BlockRows], multipleOf(BlockRows, x), limit)
+}
+
+// RoundUp returns the least multiple of step that is not below n.
+func RoundUp(n, step int) int { return (n + step - 1) / step * step }
+
+func multipleOf(step int, x []float32) []float32 {
+	if len(x) == 0 || len(x)%step != 0 {
+		panic("simd: length is not a positive multiple of the kernel's step")
+	}
+	return x
+}

@@ -1,0 +1,195 @@
+package simd
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+var dims = []int{1, 3, 7, 8, 9, 31, 32, 33, 100, 300, 4100}
+
+func normals(rng *rand.Rand, n int) []float32 {
+	x := make([]float32, n)
+	for i := range x {
+		x[i] = float32(rng.NormFloat64())
+	}
+	return x
+}
+
+// twins runs f on the active kernels and on the portable ones, with equal random numbers, and compares.
+func twins(t *testing.T, name string, tolerance float64, f func(rng *rand.Rand) []float32) {
+	t.Helper()
+	got := f(rand.New(rand.NewPCG(1, 2)))
+	defer func(saved kernels) { active = saved }(active)
+	active = portable
+	for i, want := range f(rand.New(rand.NewPCG(1, 2))) {
+		if got[i] != want && !(math.Abs(float64(got[i]-want)) <= tolerance) {
+			t.Fatalf("%s: value %d of %d is %v, portable gives %v", name, i, len(got), got[i], want)
+		}
+	}
+}
+
+func TestVectorKernelsAgreeWithPortable(t *testing.T) {
+	for _, dim := range dims {
+		twins(t, "sums", 1e-5*float64(dim), func(rng *rand.Rand) []float32 {
+			a, b := normals(rng, dim+8), normals(rng, dim+8)
+			return []float32{Dot(a[:dim], b), SquaredDistance(a[:dim], b, 0.7)}
+		})
+		twins(t, "value by value", 0, func(rng *rand.Rand) []float32 {
+			a, b, c := normals(rng, dim+8), normals(rng, dim+8), normals(rng, dim+8)
+			ScaleSub(c[:dim], a, b, 0.3)
+			Multiply(a[:dim], c)
+			Butterfly(a[:dim], b)
+			return slices.Concat(a, b, c)
+		})
+	}
+}
+
+func TestScaledCopyIsAtZero(t *testing.T) {
+	x := normals(rand.New(rand.NewPCG(1, 2)), 301)
+	q := make([]float32, len(x))
+	ScaleSub(q, x, q, 0.137)
+	if d := SquaredDistance(q, x, 0.137); d != 0 {
+		t.Fatalf("distance %v", d)
+	}
+}
+
+func TestEveryHalfWidensExactly(t *testing.T) {
+	src := make([]uint16, 1<<16)
+	for i := range src {
+		src[i] = uint16(i)
+	}
+	for _, widen := range []func([]float32, []uint16){HalfToFloat, portableHalfToFloat} {
+		got := make([]float32, len(src))
+		widen(got, src)
+		for i, value := range got {
+			exponent, fraction := i>>10&31, float64(i&1023)
+			want := math.Ldexp(1024+fraction, exponent-25)
+			switch exponent {
+			case 0:
+				want = math.Ldexp(fraction, -24)
+			case 31:
+				want = math.Inf(1) * (1 - min(fraction, 1)) // NaN unless the fraction is 0
+			}
+			want *= float64(1 - i>>15*2)
+			if float64(value) != want && (!math.IsNaN(want) || !math.IsNaN(float64(value))) {
+				t.Fatalf("half %#04x became %v, want %v", i, value, want)
+			}
+		}
+	}
+}
+
+func TestHadamardAgreesWithPortable(t *testing.T) {
+	for _, n := range []int{64, 128, 1024} {
+		twins(t, "hadamard", 0, func(rng *rand.Rand) []float32 {
+			x := normals(rng, n)
+			Hadamard(x)
+			return x
+		})
+	}
+}
+
+func TestSelectionAgreesWithPortable(t *testing.T) {
+	twins(t, "selection", 0, func(rng *rand.Rand) (out []float32) {
+		for trial := range 200 {
+			x := make([]float32, BlockRows*(1+trial%5))
+			for i := range x {
+				x[i] = float32(rng.IntN(40))
+			}
+			out = append(out, float32(ArgMin(x)))
+			x[3] = float32(math.NaN())
+			masks := make([]uint32, len(x)/BlockRows)
+			AtMost(masks, x, 20)
+			for _, mask := range masks {
+				out = append(out, float32(mask>>16), float32(mask&0xffff))
+			}
+		}
+		return out
+	})
+}
+
+func TestProductDoesNotDependOnItsBatch(t *testing.T) {
+	for _, dim := range dims {
+		twins(t, "product", 1e-5*float64(dim), func(rng *rand.Rand) []float32 {
+			m := NewMatrix(70, dim)
+			for c := range 70 {
+				m.Set(c, normals(rng, dim))
+				m.Bias[c] = float32(c)
+			}
+			rows, scales := make([][]float32, 14), normals(rng, 14)
+			for r := range rows {
+				rows[r] = normals(rng, dim)
+			}
+			together, alone := make([]float32, 14*len(m.Bias)), make([]float32, 14*len(m.Bias))
+			m.Product(together, rows, scales)
+			for r := range rows {
+				m.Product(alone[r*len(m.Bias):], rows[r:r+1], scales[r:])
+			}
+			if !slices.Equal(together, alone) {
+				t.Fatalf("dimension %d: a batch differs from its rows", dim)
+			}
+			return together
+		})
+	}
+}
+
+func TestScanEstimatesSignedSums(t *testing.T) {
+	const rows = 3 * BlockRows
+	for _, dim := range []int{16, 64, 320, 4160, 65536} {
+		for count := 1; count <= ScanQueries; count++ {
+			twins(t, "scan", 0.05*math.Sqrt(float64(dim)), func(rng *rand.Rand) (out []float32) {
+				codes, scales := make([]byte, rows*dim/8), slices.Repeat([]float32{-1}, rows)
+				for i := range codes {
+					codes[i] = byte(rng.Uint32())
+				}
+				queries, vectors := make([]ScanQuery, count), make([][]float32, count)
+				for i := range queries {
+					q := &queries[i]
+					*q = ScanQuery{Tables: make([]byte, 4*dim), Bias: normals(rng, rows), Base: 3, Limit: 2,
+						Scores: make([]float32, rows), Masks: make([]uint32, rows/BlockRows)}
+					vectors[i] = normals(rng, dim)
+					q.Step, q.Offset = SignTables(q.Tables, vectors[i])
+				}
+				Scan(codes, scales, queries)
+				for i, q := range queries {
+					for row := 0; row < rows; row += 7 {
+						want := 3 + q.Bias[row]
+						for d, value := range vectors[i] {
+							want -= (float32(Nibble(codes, dim/4, row, d/4)>>(d%4)&1) - 0.5) * value
+						}
+						passed := q.Masks[row/BlockRows]>>(row%BlockRows)&1 == 1
+						if math.Abs(float64(q.Scores[row]-want)) > float64(q.Step)*math.Sqrt(float64(dim)) || passed != (q.Scores[row] <= 2) {
+							t.Fatalf("dimension %d row %d: score %v (passed %v), want %v", dim, row, q.Scores[row], passed, want)
+						}
+					}
+					out = append(out, q.Scores...)
+				}
+				return out
+			})
+		}
+	}
+}
+
+func BenchmarkProduct(b *testing.B) {
+	const columns, dim, count = 192, 300, 96
+	m, rows := NewMatrix(columns, dim), slices.Repeat([][]float32{make([]float32, dim)}, count)
+	out := make([]float32, count*columns)
+	for b.Loop() {
+		m.Product(out, rows, out[:count])
+	}
+	b.ReportMetric(2*columns*dim*count*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
+}
+
+func BenchmarkScan(b *testing.B) {
+	const rows, dim = 320, 320
+	codes, scales := make([]byte, rows*dim/8), make([]float32, rows)
+	queries := make([]ScanQuery, ScanQueries)
+	for i := range queries {
+		queries[i] = ScanQuery{Tables: make([]byte, 4*dim), Bias: scales, Scores: make([]float32, rows), Masks: make([]uint32, rows)}
+	}
+	for b.Loop() {
+		Scan(codes, scales, queries)
+	}
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows*ScanQueries), "ns/row")
+}
