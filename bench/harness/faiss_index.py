@@ -21,6 +21,9 @@ from harness.workspace import ROOT, log, staged
 
 _METRICS = {"l2": faiss.METRIC_L2, "ip": faiss.METRIC_INNER_PRODUCT}
 _EF_CONSTRUCTION = 100
+# FastScan makes the lookup tables for a whole call at once. Slices of this many queries are up to
+# a third faster than one call, and keep RaBitQ's tables under 2 GiB, past which Faiss can crash.
+_IVF_SLICE = 1000
 
 
 @dataclass(frozen=True)
@@ -102,10 +105,12 @@ class Faiss:
             index.k_factor = setting.k_factor + 1e-4  # Faiss truncates k * k_factor
         elif setting.effort:
             index.hnsw.efSearch = setting.effort
+        queries, step = self._queries[:count], _IVF_SLICE if recipe.nlist else count
         with threadpool_limits(1):
             start = clock()
-            _, ids = index.search(self._queries[:count], K)
-            return Answer(ids, clock() - start)
+            slices = [index.search(queries[i : i + step], K)[1] for i in range(0, count, step)]
+            seconds = clock() - start
+        return Answer(np.concatenate(slices), seconds)
 
     def _path(self, recipe: Recipe) -> Path:
         return self.folder / f"{recipe.factory}-{recipe.form}"

@@ -53,7 +53,8 @@ def markdown(results: Sequence[Result], machine: str) -> str:
         f"Speeds are queries a second on one thread unless stated, for one batch of {QUERIES:,}"
         f" queries ({EXACT_QUERIES:,} for exact search):\nthe median of three interleaved runs."
         f" Each index runs at the fastest setting found with recall@{K} ≥ {TARGET_RECALL}.\n"
-        "Faiss's indexes are cached, so their build times may come from an earlier run."
+        "Faiss's IVF indexes take the batch in slices, which is faster for them.\n"
+        "Its indexes are cached, so their build times may come from an earlier run."
     )
     return "\n\n".join([summary, indexes, method, f"Measured by `bench/run` on {machine}."])
 
