@@ -1,0 +1,107 @@
+package kmeans
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/adjoindb/adjoin/internal/vector"
+	"github.com/adjoindb/adjoin/internal/work"
+)
+
+const (
+	// RowsPerCentroid is how large a training sample is worth its time.
+	RowsPerCentroid = 64
+	localPasses     = 6
+	globalPasses    = 3
+)
+
+// Train returns at most k centroids for rows, which must be in random order. It clusters coarsely, then within
+// each coarse cluster, and only then makes a few passes with all the centroids. Each is nearest to some row.
+func Train(ctx context.Context, env work.Env, rows Rows, k int) ([][]float32, error) {
+	progress := env.Stage("train", int64(globalPasses*rows.Len))
+	head := rows
+	coarseCount := int(math.Ceil(math.Sqrt(float64(k))))
+	head.Len = min(rows.Len, 4*RowsPerCentroid*coarseCount)
+	coarse, err := improve(ctx, env, head, firstRows(head, coarseCount), localPasses, ignore)
+	if err != nil {
+		return nil, err
+	}
+	members, err := Assign(ctx, env, rows, coarse, ignore)
+	if err != nil {
+		return nil, err
+	}
+	shares, fine := apportion(members, k), make([][][]float32, len(coarse))
+	err = env.For(ctx, len(coarse), func(_, c int) (err error) {
+		cluster := rows.Subset(members[c])
+		fine[c], err = improve(ctx, work.Env{Threads: 1}, cluster, firstRows(cluster, shares[c]), localPasses, ignore)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return improve(ctx, env, rows, slices.Concat(fine...), globalPasses, progress)
+}
+
+func ignore(int) {}
+
+func firstRows(rows Rows, k int) [][]float32 {
+	centroids := NewVectors(min(k, rows.Len), rows.Dim)
+	for i, centroid := range centroids {
+		rows.Load(centroid, i)
+	}
+	return centroids
+}
+
+// apportion shares k centroids among clusters by their sizes.
+func apportion(members [][]int, k int) []int {
+	shares := make([]int, len(members))
+	for range k {
+		neediest, most := 0, 0.0
+		for c, rows := range members {
+			if need := float64(len(rows)) / (float64(shares[c]) + 1e-9); need > most {
+				neediest, most = c, need
+			}
+		}
+		shares[neediest]++
+	}
+	return shares
+}
+
+// improve runs Lloyd's algorithm. Between passes an empty cluster restarts inside the largest; at the end
+// it is dropped.
+func improve(ctx context.Context, env work.Env, rows Rows, centroids [][]float32, passes int, progress func(int)) ([][]float32, error) {
+	random := vector.Random(len(centroids))
+	for pass := 1; len(centroids) > 0; pass++ {
+		members, err := Assign(ctx, env, rows, centroids, progress)
+		if err != nil {
+			return nil, err
+		}
+		err = env.For(ctx, len(centroids), func(_, c int) error {
+			Mean(centroids[c], rows.Subset(members[c]))
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		var used [][]float32
+		for c, centroid := range centroids {
+			if len(members[c]) > 0 {
+				used = append(used, centroid)
+				continue
+			}
+			largest := 0
+			for other := range members {
+				if len(members[other]) > len(members[largest]) {
+					largest = other
+				}
+			}
+			rows.Load(centroid, members[largest][random.Below(len(members[largest]))])
+			members[largest] = members[largest][:(len(members[largest])+1)/2]
+		}
+		if pass == passes {
+			return used, nil
+		}
+	}
+	return nil, nil
+}

@@ -1,0 +1,49 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+
+	"github.com/edsrzf/mmap-go"
+)
+
+// Mapping is a file in memory that the system pages in and out, outside the budget. It is unmapped once
+// unreachable, so users of its bytes must keep it alive.
+type Mapping struct{ Bytes []byte }
+
+func mapFile(file *os.File, size int64) (*Mapping, error) {
+	if size == 0 {
+		return &Mapping{}, nil
+	}
+	data, err := mmap.MapRegion(file, int(size), mmap.RDONLY, 0, 0)
+	if err != nil {
+		return nil, fmt.Errorf("cannot map %s: %w", file.Name(), err)
+	}
+	m := &Mapping{data}
+	runtime.AddCleanup(m, func(data mmap.MMap) { _ = data.Unmap() }, data)
+	return m, nil
+}
+
+// Read implements Object.
+func (m *Mapping) Read(ctx context.Context, ranges []Range, views [][]byte) error {
+	var total int64
+	for i, r := range ranges {
+		if r.Offset < 0 || r.Length < 0 || r.Length > int64(len(m.Bytes))-r.Offset {
+			return io.ErrUnexpectedEOF
+		}
+		views[i] = m.Bytes[r.Offset:][:r.Length:r.Length]
+		total += r.Length
+	}
+	count(ctx, int64(len(ranges)), total, 0)
+	return nil
+}
+
+// ReadAt implements io.ReaderAt.
+func (m *Mapping) ReadAt(p []byte, offset int64) (int, error) {
+	defer runtime.KeepAlive(m)
+	return bytes.NewReader(m.Bytes).ReadAt(p, offset)
+}

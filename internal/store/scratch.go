@@ -1,0 +1,129 @@
+package store
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+)
+
+// Spool is a nameless file in the system's temporary folder: not even a crash leaves it behind.
+type Spool struct {
+	buffer *bufio.Writer
+	file   *os.File
+	size   int64
+}
+
+// NewSpool creates an empty spool.
+func NewSpool() (*Spool, error) {
+	flags := os.O_RDWR | os.O_CREATE | os.O_EXCL
+	if runtime.GOOS == "windows" {
+		flags |= 0x04000000 // FILE_FLAG_DELETE_ON_CLOSE: an open file cannot be removed there
+	}
+	file, err := os.OpenFile(filepath.Join(os.TempDir(), "adjoin-"+rand.Text()), flags, 0o600)
+	if err != nil {
+		return nil, scratchError(err)
+	}
+	_ = os.Remove(file.Name())
+	return &Spool{buffer: bufio.NewWriterSize(file, writeBuffer), file: file}, nil
+}
+
+func scratchError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write scratch data (TMPDIR chooses the folder): %w", err)
+}
+
+func (s *Spool) Write(p []byte) (int, error) {
+	n, err := s.buffer.Write(p)
+	s.size += int64(n)
+	return n, scratchError(err)
+}
+
+// Map ends the writing and returns the content.
+func (s *Spool) Map() (*Mapping, error) {
+	defer s.Abort()
+	if err := s.buffer.Flush(); err != nil {
+		return nil, scratchError(err)
+	}
+	return mapFile(s.file, s.size)
+}
+
+// Abort discards the spool. After Map it does nothing.
+func (s *Spool) Abort() { _ = s.file.Close() }
+
+// Scratch holds objects in spools for as long as it is reachable.
+type Scratch struct {
+	objects sync.Map // name → *Mapping
+}
+
+// URI implements Objects.
+func (s *Scratch) URI(name string) string { return name }
+
+type scratchWriter struct {
+	*Spool
+	owner *Scratch
+	name  string
+}
+
+func (w scratchWriter) Commit() error {
+	mapping, err := w.Map()
+	if err == nil {
+		w.owner.Add(w.name, mapping)
+	}
+	return err
+}
+
+// Create implements Objects.
+func (s *Scratch) Create(_ context.Context, name string) (Writer, error) {
+	spool, err := NewSpool()
+	return scratchWriter{spool, s, name}, err
+}
+
+// Open implements Objects.
+func (s *Scratch) Open(_ context.Context, object Info) (Object, error) {
+	if mapping, ok := s.objects.Load(object.Name); ok {
+		return mapping.(*Mapping), nil
+	}
+	return nil, fs.ErrNotExist
+}
+
+// ReadAt implements Objects.
+func (s *Scratch) ReadAt(ctx context.Context, object Info, p []byte, offset int64) error {
+	opened, err := s.Open(ctx, object)
+	if err != nil {
+		return err
+	}
+	count(ctx, 1, int64(len(p)), 0)
+	_, err = opened.(*Mapping).ReadAt(p, offset)
+	return err
+}
+
+// Delete implements Objects.
+func (s *Scratch) Delete(_ context.Context, name string) error {
+	s.objects.Delete(name)
+	return nil
+}
+
+// Add makes a mapping one of the objects.
+func (s *Scratch) Add(name string, content *Mapping) { s.objects.Store(name, content) }
+
+// Spooled copies a reader to a spool and maps it.
+func Spooled(r io.Reader) (*Mapping, error) {
+	spool, err := NewSpool()
+	if err != nil {
+		return nil, err
+	}
+	defer spool.Abort()
+	if _, err := io.Copy(spool, r); err != nil {
+		return nil, err
+	}
+	return spool.Map()
+}
