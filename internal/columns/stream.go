@@ -1,0 +1,53 @@
+package columns
+
+import (
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/adjoindb/adjoin/internal/fault"
+)
+
+// Stream is rows that can be read once, in a canonical schema. Its batches stay valid.
+type Stream struct {
+	// Name says in messages where the rows come from.
+	Name   string
+	Schema *arrow.Schema
+	// Rows is how many there are, or 0 if that is unknown.
+	Rows    int64
+	Batches iter.Seq2[arrow.RecordBatch, error]
+}
+
+// FromReader streams copies of a reader's batches. It does not release the reader.
+func FromReader(name string, reader array.RecordReader) (Stream, error) {
+	schema, err := Canonical(reader.Schema())
+	return Stream{Name: name, Schema: schema, Batches: func(yield func(arrow.RecordBatch, error) bool) {
+		for reader.Next() {
+			batch, err := Copy(schema, reader.RecordBatch())
+			if err != nil {
+				err = fault.New(fault.ErrInput, "%s: %w", name, err)
+			}
+			if !yield(batch, err) || err != nil {
+				return
+			}
+		}
+		if err := reader.Err(); err != nil {
+			yield(nil, fault.New(fault.ErrInput, "cannot read %s: %w", name, err))
+		}
+	}}, err
+}
+
+// Arrange returns the batch's columns that schema names, in that order.
+func Arrange(schema *arrow.Schema, batch arrow.RecordBatch) arrow.RecordBatch {
+	arrays := make([]arrow.Array, schema.NumFields())
+	for i := range arrays {
+		arrays[i] = Of(batch, schema.Field(i).Name)
+	}
+	return array.NewRecordBatch(schema, arrays, batch.NumRows())
+}
+
+// Of returns a column that the batch is known to have.
+func Of(batch arrow.RecordBatch, name string) arrow.Array {
+	return batch.Column(batch.Schema().FieldIndices(name)[0])
+}

@@ -1,0 +1,99 @@
+// Package formats reads and writes users' files as Arrow record batches.
+package formats
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/store"
+)
+
+// Format is a kind of file.
+type Format string
+
+// The formats.
+const (
+	FormatParquet Format = "parquet"
+	FormatArrow   Format = "arrow"
+	FormatJSONL   Format = "jsonl"
+	FormatCSV     Format = "csv"
+	FormatTable   Format = "table"
+)
+
+// Expand returns the files that a file, folder or glob names, in order, by absolute path. In folders and globs,
+// names that start with a dot or an underscore are left out, as Spark and Hive leave them out.
+func Expand(ctx context.Context, pattern string) ([]store.Info, error) {
+	matches := []string{pattern}
+	if _, err := os.Stat(pattern); errors.Is(err, fs.ErrNotExist) {
+		if matches, _ = filepath.Glob(pattern); len(matches) == 0 {
+			return nil, fault.New(fault.ErrNotFound, "%s: no such file or folder", pattern)
+		}
+		matches = slices.DeleteFunc(matches, func(path string) bool { return hidden(filepath.Base(path)) })
+	}
+	var files []store.Info
+	for _, match := range matches {
+		path, err := filepath.Abs(match)
+		if err != nil {
+			return nil, err
+		}
+		found, err := filesAt(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, found...)
+	}
+	if len(files) == 0 {
+		return nil, fault.New(fault.ErrNotFound, "%s holds no data files", pattern)
+	}
+	return files, nil
+}
+
+func filesAt(ctx context.Context, path string) ([]store.Info, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		file, err := store.Local("").Stat(ctx, path)
+		return []store.Info{file}, err
+	}
+	files, err := store.Local(path).List(ctx, "")
+	files = slices.DeleteFunc(files, func(f store.Info) bool { return slices.ContainsFunc(strings.Split(f.Name, "/"), hidden) })
+	for i := range files {
+		files[i].Name = store.Local(path).URI(files[i].Name)
+	}
+	return files, err
+}
+
+func hidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
+
+// Detect tells an input's format from its first bytes, which it leaves unread.
+func Detect(name string, r *bufio.Reader) (Format, error) {
+	head, err := r.Peek(len(arrowFileMagic))
+	switch {
+	case bytes.HasPrefix(head, []byte("PAR1")):
+		return FormatParquet, nil
+	case bytes.HasPrefix(head, []byte(arrowFileMagic)), bytes.HasPrefix(head, []byte("\xff\xff\xff\xff")):
+		return FormatArrow, nil
+	case err != nil && !errors.Is(err, io.EOF):
+		return "", err
+	case len(head) == 0:
+		return "", fault.New(fault.ErrInput, "%s is empty", name)
+	}
+	return "", fault.New(fault.ErrInput, "%s is neither Parquet nor Arrow IPC", name)
+}
+
+// DetectFile is Detect for a file on disk.
+func DetectFile(path string) (Format, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return Detect(path, bufio.NewReaderSize(file, 16))
+}

@@ -1,0 +1,105 @@
+package formats
+
+import (
+	"bufio"
+	"encoding/csv"
+	"io"
+	"path/filepath"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/adjoindb/adjoin/internal/columns"
+	"github.com/adjoindb/adjoin/internal/fault"
+)
+
+// Writer writes batches of one schema. The output is complete only after Close, which leaves its target open.
+type Writer interface {
+	Write(batch arrow.RecordBatch) error
+	Close() error
+}
+
+var outputFormats = map[string]Format{
+	"parquet": FormatParquet, "pq": FormatParquet, "arrow": FormatArrow, "feather": FormatArrow, "ipc": FormatArrow,
+	"jsonl": FormatJSONL, "ndjson": FormatJSONL, "csv": FormatCSV, "table": FormatTable, "txt": FormatTable,
+}
+
+// OutputFormat returns the format of the given name or, where that is empty, the one that path's extension means.
+func OutputFormat(name, path string) (Format, error) {
+	const choices = "table, csv, jsonl, parquet or arrow"
+	if name != "" {
+		if format, ok := outputFormats[name]; ok {
+			return format, nil
+		}
+		return "", fault.New(fault.ErrOption, "unknown format %q: use %s", name, choices)
+	}
+	if format, ok := outputFormats[strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))]; ok {
+		return format, nil
+	}
+	return "", fault.New(fault.ErrOption, "the extension of %s names no format: give --format %s", path, choices)
+}
+
+// Target is where output goes.
+type Target struct {
+	io.Writer
+	// Pipe says that the reader cannot seek, so that Arrow takes its stream form.
+	Pipe bool
+	// Width is how many cells a table may be wide, or 0 for any.
+	Width int
+}
+
+// NewWriter starts an output.
+func NewWriter(target Target, format Format, schema *arrow.Schema) (Writer, error) {
+	switch format {
+	case FormatParquet:
+		return NewParquetWriter(target, schema, outputLayout)
+	case FormatArrow:
+		if target.Pipe {
+			return ipc.NewWriter(target, ipc.WithSchema(schema)), nil
+		}
+		return ipc.NewFileWriter(target, ipc.WithSchema(schema))
+	case FormatCSV:
+		w := csvWriter{csv.NewWriter(target)}
+		return w, w.out.Write(columns.Names(schema))
+	case FormatTable:
+		return &tableWriter{out: bufio.NewWriter(target), schema: schema, width: target.Width}, nil
+	default:
+		return jsonWriter{bufio.NewWriterSize(target, 64<<10)}, nil
+	}
+}
+
+type csvWriter struct{ out *csv.Writer }
+
+func (w csvWriter) Write(batch arrow.RecordBatch) error {
+	cells := make([]string, batch.NumCols())
+	for row := range int(batch.NumRows()) {
+		for i, column := range batch.Columns() {
+			cells[i] = cellText(column, row)
+		}
+		if err := w.out.Write(cells); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w csvWriter) Close() error {
+	w.out.Flush()
+	return w.out.Error()
+}
+
+type jsonWriter struct{ out *bufio.Writer }
+
+func (w jsonWriter) Write(batch arrow.RecordBatch) error {
+	names := columns.Names(batch.Schema())
+	for row := range int(batch.NumRows()) {
+		line := appendObject(w.out.AvailableBuffer(), names, batch.Columns(), row)
+		if _, err := w.out.Write(append(line, '\n')); err != nil {
+			return err
+		}
+	}
+	return w.out.Flush()
+}
+
+func (w jsonWriter) Close() error { return nil }

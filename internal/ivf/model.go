@@ -1,0 +1,174 @@
+// Package ivf builds and reads indexes: a small model, and segments that share it. It knows row ids and
+// vectors, not tables. docs/format.md describes the files.
+package ivf
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/adjoindb/adjoin/internal/kmeans"
+	"github.com/adjoindb/adjoin/internal/quant"
+	"github.com/adjoindb/adjoin/internal/simd"
+	"github.com/adjoindb/adjoin/internal/store"
+	"github.com/adjoindb/adjoin/internal/vector"
+)
+
+// Spec is what the user chose for an index.
+type Spec struct {
+	Metric vector.Metric `json:"metric"`
+	Kind   string        `json:"kind"`
+	Bits   int           `json:"bits"`
+	// Partitions is the number asked for, or 0 for one that suits the row count.
+	Partitions int `json:"partitions_asked,omitempty"`
+}
+
+// Probing is a rule for how much of an index a query looks at.
+type Probing struct {
+	// Probes is how many of the nearest partitions are always scanned.
+	Probes int `json:"nprobes"`
+	// Further ones, up to MaxProbes in all, are scanned where their centroid's score exceeds the nearest
+	// one's by at most Gap times the k-th best score found in the first Probes.
+	MaxProbes int     `json:"max_nprobes"`
+	Gap       float32 `json:"gap"`
+	// Refine times k candidates are scored exactly. With 0, distances are estimates.
+	Refine int `json:"refine"`
+}
+
+// Point is what a rule achieved on a sample of queries.
+type Point struct {
+	Probing
+	// Recall is a lower confidence bound on the mean recall.
+	Recall     float32 `json:"recall"`
+	MeanProbes float32 `json:"mean_nprobes"`
+}
+
+// Curve lists, for one k, the rules that no cheaper one matches, cheapest first.
+type Curve struct {
+	K      int     `json:"k"`
+	Points []Point `json:"points"`
+}
+
+// Model maps vectors into index space and divides that into partitions. In index space a row is
+// Scale·x − Mean, after normalising under cosine. Scale is a power of two that keeps squares finite.
+type Model struct {
+	Spec
+	Dim int `json:"dim"`
+	// Half says that exact vectors are stored as float16.
+	Half        bool    `json:"half"`
+	Seed        uint64  `json:"seed"`
+	Scale       float32 `json:"scale"`
+	Calibration []Curve `json:"calibration"`
+
+	Mean      []float32   `json:"-"`
+	Centroids [][]float32 `json:"-"`
+	Codec     quant.Codec `json:"-"`
+	router    *simd.Matrix
+}
+
+// finish derives what is not stored.
+func (m *Model) finish() error {
+	m.router = kmeans.Matrix(m.Centroids, m.Dim)
+	if m.Metric == vector.Dot {
+		clear(m.router.Bias[:len(m.Centroids)])
+	}
+	if m.Kind != "rq" || m.Bits != 1 {
+		return fmt.Errorf("an index of kind %q with %d bits needs a newer Adjoin", m.Kind, m.Bits)
+	}
+	m.Codec = quant.NewRaBitQ(m.Dim, m.Metric == vector.Dot, m.Seed)
+	return nil
+}
+
+func (m *Model) projectRow(dst []float32, row vector.Row) {
+	simd.ScaleSub(dst, row.Values, m.Mean, row.Scale*m.Scale)
+}
+
+// ProjectQuery maps a query into index space. Under dot only its direction matters, and it is not centred.
+func (m *Model) ProjectQuery(dst []float32, query vector.Row) {
+	const farthest = 1e15 // a query beyond this is moved in along its direction, so that scores stay finite
+	switch norm := query.Norm(); {
+	case m.Metric == vector.Dot:
+		vector.Scale(dst, query.Values, unitScale(norm))
+	case norm*float64(m.Scale) > farthest:
+		simd.ScaleSub(dst, query.Values, m.Mean, float32(farthest/norm))
+	default:
+		m.projectRow(dst, query)
+	}
+}
+
+func unitScale(norm float64) float32 { return float32(min(1/norm, 1e38)) }
+
+// Estimator returns the function that puts a query's scores on the scale of its metric's distances.
+func (m *Model) Estimator(query vector.Row) func(score float32) float32 {
+	scale := float64(m.Scale)
+	switch m.Metric {
+	case vector.Dot:
+		shift, length := float64(m.Metric.Distance(query.Values, m.Mean, 1)), 1/float64(unitScale(query.Norm()))
+		return func(score float32) float32 { return float32((float64(score)*length + shift) / scale) }
+	case vector.Cosine:
+		return func(score float32) float32 { return float32(min(max(float64(score), 0)/scale/scale/2, 2)) }
+	default:
+		return func(score float32) float32 { return float32(math.Sqrt(max(float64(score), 0)) / scale) }
+	}
+}
+
+// RouteWidth is the length of one query's centroid scores, which are padded with +Inf.
+func (m *Model) RouteWidth() int { return len(m.router.Bias) }
+
+// Route scores every centroid for projected queries. Adding RouteOffset makes a score comparable with rows'.
+func (m *Model) Route(scores []float32, queries [][]float32) {
+	factor := float32(-2)
+	if m.Metric == vector.Dot {
+		factor = -1
+	}
+	m.router.Product(scores, queries, slices.Repeat([]float32{factor}, len(queries)))
+}
+
+// RouteOffset returns what Route leaves out of a query's scores.
+func (m *Model) RouteOffset(q *quant.Query) float32 {
+	if m.Metric == vector.Dot {
+		return 0
+	}
+	return q.Square
+}
+
+// Marshal returns the model's file.
+func (m *Model) Marshal() ([]byte, error) {
+	header, err := json.Marshal(m)
+	header = append(header, "   "[:-len(header)&3]...)
+	data := binary.LittleEndian.AppendUint32(nil, uint32(len(header)))
+	data = binary.LittleEndian.AppendUint32(data, uint32(len(m.Centroids)))
+	data = append(append(data, header...), vector.Bytes(m.Mean)...)
+	for _, centroid := range m.Centroids {
+		data = append(data, vector.Bytes(centroid)...)
+	}
+	return seal(data), err
+}
+
+var errChecksum = errors.New("a checksum does not match")
+
+// seal appends the checksum of data.
+func seal(data []byte) []byte { return binary.LittleEndian.AppendUint32(data, store.Checksum(data)) }
+
+// sealed reports whether data ends in the checksum of the rest.
+func sealed(data []byte) bool {
+	end := len(data) - 4
+	return end >= 0 && binary.LittleEndian.Uint32(data[end:]) == store.Checksum(data[:end])
+}
+
+func unmarshalModel(data []byte) (*Model, error) {
+	if !sealed(data) {
+		return nil, errChecksum
+	}
+	m, counts := &Model{}, vector.View[uint32](data[:8])
+	if err := json.Unmarshal(data[8:][:counts[0]], m); err != nil {
+		return nil, err
+	}
+	values := vector.View[float32](data[8+counts[0] : len(data)-4])
+	m.Mean, values = values[:m.Dim], values[m.Dim:]
+	m.Centroids = slices.Collect(slices.Chunk(values[:int(counts[1])*m.Dim], m.Dim))
+	return m, nil
+}

@@ -1,0 +1,195 @@
+package table
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/google/uuid"
+
+	"github.com/adjoindb/adjoin/internal/formats"
+	"github.com/adjoindb/adjoin/internal/store"
+	"github.com/adjoindb/adjoin/internal/vector"
+)
+
+const (
+	// checkedBlock is how many bytes of a fragment one checksum covers.
+	checkedBlock = 64 << 10
+	// fragmentBytes is the size at which a fragment ends.
+	fragmentBytes = 1 << 30
+)
+
+// checksummer passes a Parquet file through, and slips the checksums of its blocks in before the footer,
+// where other readers never look. The Parquet library writes no page checksums.
+type checksummer struct {
+	out     store.Writer
+	size    int64
+	sums    []uint32
+	pending []byte
+	// holding keeps everything pending, since the footer is among it.
+	holding bool
+}
+
+func (c *checksummer) Write(p []byte) (int, error) {
+	if c.pending = append(c.pending, p...); c.holding || len(c.pending) < checkedBlock {
+		return len(p), nil
+	}
+	return len(p), c.release(len(c.pending) / checkedBlock * checkedBlock)
+}
+
+func (c *checksummer) release(n int) error {
+	for at := 0; at < n; at += checkedBlock {
+		c.sums = append(c.sums, store.Checksum(c.pending[at:min(at+checkedBlock, n)]))
+	}
+	_, err := c.out.Write(c.pending[:n])
+	c.size, c.pending = c.size+int64(n), c.pending[:copy(c.pending, c.pending[n:])]
+	return err
+}
+
+// fragmentWriter writes one fragment.
+type fragmentWriter struct {
+	fragment Fragment
+	sink     checksummer
+	parquet  *formats.ParquetWriter
+}
+
+func newFragmentWriter(ctx context.Context, objects store.Objects, schema *arrow.Schema) (w *fragmentWriter, err error) {
+	w = &fragmentWriter{fragment: Fragment{Name: "data/" + uuid.NewString() + ".parquet"}}
+	if w.sink.out, err = objects.Create(ctx, w.fragment.Name); err != nil {
+		return nil, err
+	}
+	if w.parquet, err = formats.NewParquetWriter(&w.sink, schema, formats.FragmentLayout); err != nil {
+		w.sink.out.Abort()
+		return nil, err
+	}
+	return w, nil
+}
+
+func (w *fragmentWriter) finish() (Fragment, error) {
+	c, f := &w.sink, w.fragment
+	c.holding = true
+	if err := w.parquet.Close(); err != nil {
+		return f, err
+	}
+	footer := 8 + int(binary.LittleEndian.Uint32(c.pending[len(c.pending)-8:]))
+	if err := c.release(len(c.pending) - footer); err != nil {
+		return f, err
+	}
+	tail := append(vector.Bytes(c.sums), c.pending...)
+	f.TailOffset, f.TailChecksum, f.Size = c.size, store.Checksum(tail), c.size+int64(len(tail))
+	if _, err := c.out.Write(tail); err != nil {
+		return f, err
+	}
+	return f, c.out.Commit()
+}
+
+// writeFragments stores batches as fragments without row ids. On failure it also returns those already stored.
+func writeFragments(ctx context.Context, objects store.Objects, schema *arrow.Schema, batches func(func(arrow.RecordBatch, error) bool)) (fragments []Fragment, err error) {
+	var w *fragmentWriter
+	defer func() {
+		if w != nil {
+			w.sink.out.Abort()
+		}
+	}()
+	finish := func() error {
+		fragment, err := w.finish()
+		if fragments = append(fragments, fragment); err == nil {
+			w = nil
+		}
+		return err
+	}
+	for batch, err := range batches {
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return fragments, err
+		}
+		if batch.NumRows() == 0 {
+			continue
+		}
+		if w == nil {
+			if w, err = newFragmentWriter(ctx, objects, schema); err != nil {
+				return fragments, err
+			}
+		}
+		w.fragment.Rows += batch.NumRows()
+		if err = w.parquet.Write(batch); err == nil && w.sink.size >= fragmentBytes {
+			err = finish()
+		}
+		if err != nil {
+			return fragments, err
+		}
+	}
+	if w != nil {
+		err = finish()
+	}
+	return fragments, err
+}
+
+// fragmentFile is an open fragment.
+type fragmentFile struct {
+	*formats.Parquet
+	Fragment Fragment
+	// uri is for messages, and key for the cache.
+	uri, key string
+	read     formats.ReadAt
+}
+
+// openFragment reads a fragment's footer, or finds it in the cache.
+func openFragment(ctx context.Context, objects store.Objects, f Fragment) (*fragmentFile, error) {
+	if f.InPlace {
+		objects = store.Local("")
+	}
+	uri := objects.URI(f.Name)
+	key := fmt.Sprint(uri, "|", f.Size, "|", f.Tag)
+	type footer struct {
+		parquet *formats.Parquet
+		tail    []byte
+	}
+	reader := func(tail []byte) formats.ReadAt {
+		return func(ctx context.Context, p []byte, offset int64) error {
+			if f.TailOffset == 0 {
+				return objects.ReadAt(ctx, f.info(), p, offset)
+			}
+			return readChecked(ctx, objects, f, tail, p, offset)
+		}
+	}
+	found, err := store.Cached(ctx, store.Key{Object: key, Part: "footer"}, func() (found footer, _ int64, err error) {
+		if f.TailOffset > 0 {
+			found.tail = make([]byte, f.Size-f.TailOffset)
+			if err := objects.ReadAt(ctx, f.info(), found.tail, f.TailOffset); err != nil {
+				return found, 0, err
+			}
+			if store.Checksum(found.tail) != f.TailChecksum {
+				return found, 0, damaged(uri)
+			}
+		}
+		found.parquet, err = formats.OpenParquet(ctx, uri, f.Size, reader(found.tail))
+		if err != nil {
+			return found, 0, err
+		}
+		const columnChunkBytes = 512
+		return found, int64(len(found.tail) + columnChunkBytes*(len(found.parquet.Chunks)+1)*found.parquet.Schema.NumFields()), nil
+	})
+	return &fragmentFile{found.parquet, f, uri, key, reader(found.tail)}, err
+}
+
+// readChecked fills p from whole blocks that it verifies, and from the tail.
+func readChecked(ctx context.Context, objects store.Objects, f Fragment, tail, p []byte, offset int64) error {
+	if offset < f.TailOffset {
+		start := offset / checkedBlock * checkedBlock
+		blocks := make([]byte, min((offset+int64(len(p))+checkedBlock-1)/checkedBlock*checkedBlock, f.TailOffset)-start)
+		if err := objects.ReadAt(ctx, f.info(), blocks, start); err != nil {
+			return err
+		}
+		sums := vector.View[uint32](tail)[start/checkedBlock:]
+		for at := 0; at < len(blocks); at += checkedBlock {
+			if store.Checksum(blocks[at:min(at+checkedBlock, len(blocks))]) != sums[at/checkedBlock] {
+				return damaged(objects.URI(f.Name))
+			}
+		}
+		p, offset = p[copy(p, blocks[offset-start:]):], f.TailOffset
+	}
+	copy(p, tail[offset-f.TailOffset:])
+	return nil
+}

@@ -1,0 +1,109 @@
+package table
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/google/uuid"
+
+	"github.com/adjoindb/adjoin/internal/columns"
+	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/formats"
+	"github.com/adjoindb/adjoin/internal/store"
+	"github.com/adjoindb/adjoin/internal/work"
+)
+
+// Plain returns Parquet files, at least one, as a table without a stored manifest.
+// Its CommitID is the same whenever the files are.
+func Plain(ctx context.Context, name string, files []store.Info) (*Snapshot, error) {
+	fragments := make([]Fragment, len(files))
+	for i, info := range files {
+		fragments[i] = Fragment{Name: info.Name, Size: info.Size, Tag: info.Tag, InPlace: true}
+	}
+	return describe(ctx, name, &store.Scratch{}, fragments)
+}
+
+// Spooled is Plain for one Parquet file that has no path.
+func Spooled(ctx context.Context, name string, content *store.Mapping) (*Snapshot, error) {
+	objects := &store.Scratch{}
+	objects.Add(name, content)
+	return describe(ctx, name, objects, []Fragment{{Name: name, Size: int64(len(content.Bytes)), Tag: uuid.NewString()}})
+}
+
+// describe reads what a manifest would say of the files.
+func describe(ctx context.Context, name string, objects store.Objects, files []Fragment) (*Snapshot, error) {
+	s := &Snapshot{Manifest: &Manifest{}, Name: name, objects: objects}
+	identity := sha256.New()
+	for _, info := range files {
+		file, err := openFragment(ctx, objects, info)
+		if err != nil {
+			return nil, err
+		}
+		if s.Schema == nil {
+			s.Schema = file.Schema
+		} else if difference := columns.Difference(s.Schema, file.Schema); difference != "" {
+			return nil, fault.New(fault.ErrInput, "%s differs from %s: %s", info.Name, files[0].Name, difference)
+		}
+		file.Fragment.Rows = file.Rows
+		s.add([]Fragment{file.Fragment})
+		_, _ = fmt.Fprintln(identity, file.key)
+	}
+	s.CommitID, s.Dimensions = fmt.Sprintf("%x", identity.Sum(nil)), columns.NewDimensions(s.Schema)
+	for _, name := range s.Dimensions.Vectors() {
+		if err := s.learnDimension(ctx, name); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *Snapshot) learnDimension(ctx context.Context, name string) error {
+	reader := s.Column(name)
+	for chunk, err := range s.Chunks(ctx, 0) {
+		if err != nil {
+			return err
+		}
+		decoded, err := reader.Read(ctx, chunk)
+		if err != nil {
+			return err
+		}
+		if s.Dimensions.Learn(name, decoded); s.Dimensions[name] != 0 {
+			break
+		}
+	}
+	return nil
+}
+
+// Temporary stores a stream as a table in scratch files, which last while the snapshot is reachable.
+func Temporary(ctx context.Context, env work.Env, stream columns.Stream) (*Snapshot, error) {
+	schema, err := formats.Stored(ctx, stream.Schema)
+	if err != nil {
+		return nil, err
+	}
+	m := &Manifest{CommitID: uuid.NewString(), Dimensions: columns.NewDimensions(schema)}
+	s := &Snapshot{Manifest: m, Name: stream.Name, Schema: schema, objects: &store.Scratch{}}
+	fragments, err := writeFragments(ctx, s.objects, stream.Schema, checked(env, stream, m.Dimensions))
+	s.add(fragments)
+	return s, err
+}
+
+// checked passes a stream on, learning its dimensions and failing at the first vector of another length.
+func checked(env work.Env, stream columns.Stream, dimensions columns.Dimensions) func(func(arrow.RecordBatch, error) bool) {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		progress, row := env.Stage("import", stream.Rows), int64(0)
+		for batch, err := range stream.Batches {
+			if err == nil {
+				if err = dimensions.Check(batch, row); err != nil {
+					err = fmt.Errorf("%s: %w", stream.Name, err)
+				}
+			}
+			if !yield(batch, err) || err != nil {
+				return
+			}
+			row += batch.NumRows()
+			progress(int(batch.NumRows()))
+		}
+	}
+}

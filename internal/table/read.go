@@ -1,0 +1,154 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/adjoindb/adjoin/internal/columns"
+	"github.com/adjoindb/adjoin/internal/formats"
+	"github.com/adjoindb/adjoin/internal/store"
+	"github.com/adjoindb/adjoin/internal/vector"
+	"github.com/adjoindb/adjoin/internal/work"
+)
+
+// Chunk is consecutive rows of a fragment that are decoded together.
+type Chunk struct {
+	file   *fragmentFile
+	number int
+}
+
+// Rows counts the chunk's rows.
+func (c Chunk) Rows() int { return c.file.Chunks[c.number].Rows }
+
+// RowID returns the id of the chunk's i-th row.
+func (c Chunk) RowID(i int) uint64 {
+	return c.file.Fragment.FirstID + uint64(c.file.Chunks[c.number].First) + uint64(i)
+}
+
+// EndID returns an id above those of the chunk's rows, and not above those of later chunks.
+func (c Chunk) EndID() uint64 { return c.RowID(c.Rows()-1) + 1 }
+
+// Chunks yields, in order, the chunks of the fragments that hold ids from firstID on.
+func (s *Snapshot) Chunks(ctx context.Context, firstID uint64) iter.Seq2[Chunk, error] {
+	return func(yield func(Chunk, error) bool) {
+		for _, fragment := range s.Fragments {
+			if fragment.endID() <= firstID {
+				continue
+			}
+			file, err := openFragment(ctx, s.objects, fragment)
+			if err != nil {
+				yield(Chunk{}, err)
+				return
+			}
+			for number := range file.Chunks {
+				if chunk := (Chunk{file, number}); chunk.EndID() > firstID && !yield(chunk, ctx.Err()) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Column reads one column, best in order of chunk. It serves one goroutine.
+type Column struct {
+	name   string
+	dim    int
+	key    string
+	cursor *formats.Cursor
+}
+
+// Column starts reading a column that the table has.
+func (s *Snapshot) Column(name string) *Column { return &Column{name: name, dim: s.Dimensions[name]} }
+
+// Read decodes a chunk, bypassing the cache.
+func (c *Column) Read(ctx context.Context, chunk Chunk) (arrow.Array, error) {
+	if c.key != chunk.file.key {
+		c.key, c.cursor = chunk.file.key, chunk.file.Cursor(ctx, c.name, chunk.file.read)
+	}
+	return c.cursor.Read(chunk.number)
+}
+
+// Cached is Read through the cache.
+func (c *Column) Cached(ctx context.Context, chunk Chunk) (arrow.Array, error) {
+	key := store.Key{Object: chunk.file.key, Part: "column " + c.name, Index: int64(chunk.number)}
+	return store.Cached(ctx, key, func() (arrow.Array, int64, error) {
+		decoded, err := c.Read(ctx, chunk)
+		if err != nil {
+			return nil, 0, err
+		}
+		return decoded, columns.Bytes(decoded), nil
+	})
+}
+
+func (c Chunk) checkLengths(name string, a arrow.Array, dim int) error {
+	if err := columns.CheckLengths(name, a, dim, c.file.Chunks[c.number].First); err != nil {
+		return fmt.Errorf("%s: %w", c.file.uri, err)
+	}
+	return nil
+}
+
+// Vectors returns a chunk's usable vectors in order of id, bypassing the cache.
+func (c *Column) Vectors(ctx context.Context, chunk Chunk, metric vector.Metric) ([]vector.Row, error) {
+	decoded, err := c.Read(ctx, chunk)
+	if err != nil {
+		return nil, err
+	}
+	if err := chunk.checkLengths(c.name, decoded, c.dim); err != nil {
+		return nil, err
+	}
+	rows := columns.Rows(decoded, metric)
+	for i := range rows {
+		rows[i].ID = chunk.RowID(int(rows[i].ID))
+	}
+	return rows, nil
+}
+
+// CachedVectors is Vectors through the cache. The rows are shared, and must not be changed.
+func (c *Column) CachedVectors(ctx context.Context, chunk Chunk, metric vector.Metric) ([]vector.Row, error) {
+	const rowBytes = 40
+	key := store.Key{Object: chunk.file.key, Part: fmt.Sprint(metric, c.dim, chunk.RowID(0), " ", c.name), Index: int64(chunk.number)}
+	return store.Cached(ctx, key, func() ([]vector.Row, int64, error) {
+		rows, err := c.Vectors(ctx, chunk, metric)
+		return rows, int64(chunk.Rows() * (rowBytes + 4*c.dim)), err
+	})
+}
+
+// Project returns the schema of the named columns, which the table has.
+func (s *Snapshot) Project(names []string) *arrow.Schema {
+	fields := make([]arrow.Field, len(names))
+	for i, name := range names {
+		fields[i] = s.Schema.Field(s.Schema.FieldIndices(name)[0])
+	}
+	return arrow.NewSchema(fields, nil)
+}
+
+// Scan streams the named columns of every row in order of id, bypassing the cache.
+func (s *Snapshot) Scan(ctx context.Context, env work.Env, names []string) columns.Stream {
+	schema := s.Project(names)
+	return columns.Stream{Name: s.Name, Schema: schema, Rows: s.Rows(), Batches: func(yield func(arrow.RecordBatch, error) bool) {
+		readers := make([]*Column, len(names))
+		for i, name := range names {
+			readers[i] = s.Column(name)
+		}
+		for chunk, err := range s.Chunks(ctx, 0) {
+			arrays := make([]arrow.Array, len(names))
+			if err == nil {
+				err = env.For(ctx, len(names), func(_, i int) (err error) {
+					arrays[i], err = readers[i].Read(ctx, chunk)
+					return err
+				})
+			}
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if !yield(array.NewRecordBatch(schema, arrays, int64(chunk.Rows())), nil) {
+				return
+			}
+		}
+	}}
+}
