@@ -1,0 +1,156 @@
+// Package cli is the command line: flags, files and messages around the public API.
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/adjoindb/adjoin"
+	"github.com/adjoindb/adjoin/internal/fault"
+)
+
+const (
+	exitFailure     = 1
+	exitUsage       = 2
+	exitInterrupted = 130
+)
+
+// app is one run of the program.
+type app struct {
+	threads int
+	memory  string
+	console console
+	start   time.Time
+	// running says that cobra accepted the command line, so that later errors are not about its form.
+	running bool
+}
+
+// Main runs a command line and returns the exit code.
+func Main(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	a := &app{start: time.Now()}
+	root := a.command()
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	switch {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		a.console.fail("interrupted")
+		return exitInterrupted
+	case !a.running:
+		a.console.fail(strings.Join(strings.Fields(err.Error()), " ") + " (see '" + command.CommandPath() + " --help')")
+		return exitUsage
+	}
+	a.console.fail(err.Error())
+	if errors.Is(err, adjoin.ErrOption) {
+		return exitUsage
+	}
+	return exitFailure
+}
+
+func (a *app) command() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "adjoin",
+		Short: "Nearest-neighbour search and joins over Parquet",
+		Long: `Nearest-neighbour search and joins over Parquet.
+
+A TABLE is a folder that 'adjoin import' made. A SOURCE is a TABLE, a Parquet or Arrow file,
+a folder of them, a glob, or - for standard input.`,
+		Example:       "  adjoin join queries.parquet products.parquet -k 10 -o matches.parquet",
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	flags := root.PersistentFlags()
+	flags.IntVar(&a.threads, "threads", 0, "cores to use (default: all)")
+	flags.StringVar(&a.memory, "memory", "", "memory budget, such as 512MiB (default 4GiB)")
+	flags.BoolVarP(&a.console.quiet, "quiet", "q", false, "print no progress, notices or summary")
+	root.AddCommand(a.joinCommand(), a.searchCommand(), a.importCommand(), a.indexCommand(), a.infoCommand())
+	return root
+}
+
+// run adapts a command's work to cobra, applying the flags that all commands share.
+func (a *app) run(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		a.running = true
+		if a.threads < 0 {
+			return usage("--threads cannot be negative")
+		}
+		if a.threads > 0 {
+			runtime.GOMAXPROCS(min(a.threads, runtime.NumCPU()))
+		}
+		if a.memory != "" {
+			const least = 16 << 20
+			bytes, err := humanize.ParseBytes(a.memory)
+			if err != nil || bytes < least || bytes > 1<<60 {
+				return usage("--memory %s is not a size of at least 16MiB", a.memory)
+			}
+			adjoin.SetMemoryBudget(int64(bytes))
+			debug.SetMemoryLimit(max(int64(bytes), 128<<20))
+		}
+		return fault.Guard(func() error { return work(command.Context(), args) })
+	}
+}
+
+func usage(format string, args ...any) error { return fault.New(adjoin.ErrOption, format, args...) }
+
+func (a *app) options() []adjoin.Option {
+	const mostThreads = 1024
+	return append(a.console.options(), adjoin.WithThreads(min(a.threads, mostThreads)))
+}
+
+// source returns the rows that SOURCE arguments name.
+func source(ctx context.Context, paths ...string) adjoin.Source {
+	if len(paths) == 1 && paths[0] == "-" {
+		return adjoin.Reader("standard input", interruptible{ctx, os.Stdin})
+	}
+	if info, err := os.Stat(paths[0]); len(paths) == 1 && err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		if pipe, err := os.Open(paths[0]); err == nil {
+			return adjoin.Reader(paths[0], interruptible{ctx, pipe})
+		}
+	}
+	return adjoin.Paths(paths...)
+}
+
+// interruptible lets Ctrl-C end a read that waits on a pipe.
+type interruptible struct {
+	ctx  context.Context
+	file *os.File
+}
+
+func (r interruptible) Read(p []byte) (int, error) {
+	var n int
+	buffer, done := make([]byte, min(len(p), 64<<10)), make(chan error, 1)
+	go func() {
+		var err error
+		n, err = r.file.Read(buffer)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return copy(p, buffer[:n]), err
+	case <-r.ctx.Done():
+		return 0, r.ctx.Err()
+	}
+}
+
+// snapshot pins the rows that a SOURCE argument names.
+func (a *app) snapshot(ctx context.Context, path string) (*adjoin.Snapshot, error) {
+	table, err := adjoin.OpenSource(ctx, source(ctx, path), a.options()...)
+	if err != nil {
+		return nil, err
+	}
+	return table.Latest(ctx)
+}

@@ -1,0 +1,109 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"os"
+	"path/filepath"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/spf13/pflag"
+	"golang.org/x/term"
+
+	"github.com/adjoindb/adjoin/internal/formats"
+	"github.com/adjoindb/adjoin/internal/store"
+)
+
+// output is where rows go, and in which format.
+type output struct{ path, format string }
+
+func (o *output) register(flags *pflag.FlagSet) {
+	flags.StringVarP(&o.path, "output", "o", "", "write to this `file`, which appears only when complete")
+	flags.StringVar(&o.format, "format", "", "table, csv, jsonl, parquet or arrow (default: by extension; else table on a terminal, jsonl in a pipe)")
+}
+
+// direct is a stream or device, which cannot be replaced whole as a file can.
+type direct struct{ *os.File }
+
+func (direct) Commit() error { return nil }
+func (direct) Abort()        {}
+
+// create starts a file that the user named, or standard output for "-". It reports whether that is direct.
+func create(ctx context.Context, path string) (store.Writer, bool, error) {
+	if path == "-" {
+		return direct{os.Stdout}, true, nil
+	}
+	if info, err := os.Stat(path); err == nil {
+		for _, standard := range []*os.File{os.Stdout, os.Stderr} {
+			if open, err := standard.Stat(); err == nil && os.SameFile(info, open) {
+				return direct{standard}, true, nil
+			}
+		}
+		if !info.Mode().IsRegular() {
+			file, err := os.OpenFile(path, os.O_WRONLY, 0)
+			return direct{file}, true, err
+		}
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			path = target
+		}
+	}
+	w, err := store.Local("").Create(ctx, path)
+	return w, false, err
+}
+
+// sink is an output that is open.
+type sink struct {
+	store.Writer
+	target formats.Target
+	format formats.Format
+	screen bool
+}
+
+// open checks the destination, so that a mistake in it shows before the work is done.
+func (o output) open(ctx context.Context) (s *sink, err error) {
+	s = &sink{}
+	if o.path == "" || o.path == "-" {
+		if o.path, s.screen = "-", isTerminal(os.Stdout); o.format == "" && s.screen {
+			o.format = string(formats.FormatTable)
+		} else if o.format == "" {
+			o.format = string(formats.FormatJSONL)
+		}
+	}
+	if s.format, err = formats.OutputFormat(o.format, o.path); err != nil {
+		return nil, err
+	}
+	if s.screen {
+		if s.format == formats.FormatParquet || s.format == formats.FormatArrow {
+			return nil, usage("%s is binary: give -o FILE, or use a pipe", s.format)
+		}
+		s.target.Width, _, _ = term.GetSize(int(os.Stdout.Fd()))
+	}
+	s.Writer, s.target.Pipe, err = create(ctx, o.path)
+	s.target.Writer = s.Writer
+	return s, err
+}
+
+// drain writes batches, of which there is at least one, and completes the output.
+func (a *app) drain(ctx context.Context, s *sink, batches iter.Seq2[arrow.RecordBatch, error]) error {
+	var w formats.Writer
+	for batch, err := range batches {
+		if err == nil && w == nil {
+			w, err = formats.NewWriter(s.target, s.format, batch.Schema())
+		}
+		if err != nil {
+			return err
+		}
+		if s.screen {
+			a.console.pause()
+		}
+		if err := w.Write(batch); err != nil {
+			return err
+		}
+	}
+	a.console.pause()
+	if err := errors.Join(w.Close(), ctx.Err()); err != nil {
+		return err
+	}
+	return s.Commit()
+}

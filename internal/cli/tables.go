@@ -1,0 +1,120 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/adjoindb/adjoin"
+	"github.com/adjoindb/adjoin/internal/formats"
+)
+
+func (a *app) importCommand() *cobra.Command {
+	var options adjoin.ImportOptions
+	command := &cobra.Command{
+		Use:   "import SOURCE... TABLE",
+		Short: "Create a table, or add rows to one",
+		Example: `  adjoin import products.parquet products
+  adjoin import 'new/*.parquet' products --mode append --in-place`,
+		Args: cobra.MinimumNArgs(2),
+		RunE: a.run(func(ctx context.Context, args []string) error {
+			path := args[len(args)-1]
+			snap, err := adjoin.Import(ctx, path, source(ctx, args[:len(args)-1]...), options, a.options()...)
+			if err != nil {
+				return err
+			}
+			info := snap.Info()
+			a.console.say("%s has %s at version %d, imported in %s", path, counted(info.Rows, "row", "rows"), info.Version, a.elapsed())
+			return nil
+		}),
+	}
+	command.Flags().StringVar((*string)(&options.Mode), "mode", "create", "create or append")
+	command.Flags().BoolVar(&options.InPlace, "in-place", false, "refer to the Parquet files where they are, instead of copying them")
+	return command
+}
+
+func (a *app) indexCommand() *cobra.Command {
+	var options adjoin.IndexOptions
+	command := &cobra.Command{
+		Use:     "index TABLE",
+		Short:   "Build and calibrate an index",
+		Example: "  adjoin index products --metric cosine",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.run(func(ctx context.Context, args []string) error {
+			table, err := adjoin.Open(ctx, args[0], a.options()...)
+			if err != nil {
+				return err
+			}
+			snap, err := table.Index(ctx, options)
+			if err != nil {
+				return err
+			}
+			info := snap.Info()
+			a.console.say("version %d has an index on %s, built in %s", info.Version, describeIndex(info.Indexes[len(info.Indexes)-1]), a.elapsed())
+			return nil
+		}),
+	}
+	flags := command.Flags()
+	flags.StringVar(&options.On, "on", "", "vector `column` (default: the only one)")
+	flags.StringVar((*string)(&options.Metric), "metric", "l2", "l2, cosine or dot")
+	flags.StringVar(&options.Kind, "kind", "rq", "kind of codes")
+	flags.IntVar(&options.Bits, "bits", 0, "bits of a code (default: the kind's own)")
+	flags.IntVar(&options.Partitions, "partitions", 0, "partitions (default: by the row count)")
+	return command
+}
+
+func describeIndex(index adjoin.IndexInfo) string {
+	return fmt.Sprintf("%s (%s, %s, %s, %s, %s)", index.Column, index.Metric, index.Kind, counted(index.Bits, "bit", "bits"),
+		counted(index.Partitions, "partition", "partitions"), humanize.IBytes(uint64(index.Bytes)))
+}
+
+func (a *app) infoCommand() *cobra.Command {
+	var asJSON bool
+	command := &cobra.Command{
+		Use:     "info SOURCE",
+		Short:   "Describe a table or files",
+		Example: "  adjoin info products --json",
+		Args:    cobra.ExactArgs(1),
+		RunE: a.run(func(ctx context.Context, args []string) error {
+			snap, err := a.snapshot(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			a.console.pause()
+			if asJSON {
+				return writeJSON(os.Stdout, snap.Info())
+			}
+			return printInfo(snap.Info())
+		}),
+	}
+	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return command
+}
+
+func printInfo(info adjoin.Info) error {
+	var text strings.Builder
+	if info.Version > 0 {
+		fmt.Fprintf(&text, "version\t%d\n", info.Version)
+	}
+	fmt.Fprintf(&text, "rows\t%s in %s (%s)\n", humanize.Comma(info.Rows), counted(info.Fragments, "fragment", "fragments"), humanize.IBytes(uint64(info.Bytes)))
+	for _, column := range info.Columns {
+		fmt.Fprintf(&text, "column\t%s: %s", formats.Harmless(column.Name), formats.Harmless(column.Type))
+		if column.Dimension > 0 {
+			fmt.Fprintf(&text, ", %s", counted(column.Dimension, "dimension", "dimensions"))
+		}
+		text.WriteByte('\n')
+	}
+	for _, index := range info.Indexes {
+		fmt.Fprintf(&text, "index\t%s, %s unindexed\n", formats.Harmless(describeIndex(index)), counted(index.UnindexedRows, "row", "rows"))
+	}
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	if _, err := w.Write([]byte(text.String())); err != nil {
+		return err
+	}
+	return w.Flush()
+}

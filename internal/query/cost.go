@@ -1,0 +1,35 @@
+package query
+
+import (
+	"github.com/adjoindb/adjoin/internal/ivf"
+	"github.com/adjoindb/adjoin/internal/kmeans"
+)
+
+// Plans are chosen by these estimates, never by the clock, so that the same input gets the same plan.
+// They are nanoseconds on one core with AVX2, for one query of a large batch.
+
+// exactCost is for scoring rows by matrix product.
+func exactCost(rows float64, dim int) float64 { return rows * (0.3 + 0.025*float64(dim)) }
+
+// probeCost is for scanning partitions that hold rows in all, and refining candidates.
+func probeCost(m *ivf.Model, partitions, rows, candidates float64) float64 {
+	visit, candidate := 60+0.1*float64(m.Dim), 60+0.15*float64(m.Dim)
+	return partitions*visit + rows*m.Codec.Cost() + candidates*candidate
+}
+
+// temporaryIndexQueries returns from how many queries building an index finishes sooner than scanning exactly.
+// It returns 0 where it never does.
+func temporaryIndexQueries(rows int64, dim int) int {
+	const (
+		fewestRows = 4096
+		// indexShare is a cautious guess at a probing query's cost beside an exact one's.
+		indexShare = 0.15
+	)
+	if rows < fewestRows {
+		return 0
+	}
+	n, partitions := float64(rows), float64(ivf.DefaultPartitions(int(rows)))
+	build := exactCost((n+4*kmeans.RowsPerCentroid*partitions)*partitions, dim) + n*(300+6*float64(dim))
+	calibrate := ivf.SampleRows * (1.2*exactCost(n, dim) + 5e5)
+	return int((build + calibrate) / ((1 - indexShare) * exactCost(n, dim)))
+}

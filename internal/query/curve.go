@@ -1,0 +1,82 @@
+package query
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/adjoindb/adjoin/internal/ivf"
+)
+
+// errorMargin is how many standard errors a rule's measured recall must exceed a target by. It also covers
+// having picked the luckiest of many rules.
+const errorMargin = 1.5
+
+type costedPoint struct {
+	ivf.Point
+	cost float64
+}
+
+// curve tries a grid of rules for the j-th k, and returns those that are the cheapest way to their recall.
+func (v *survey) curve(j int) []ivf.Point {
+	var points []costedPoint
+	partitions, reached := len(v.index.Centroids), make([]int, len(v.samples))
+	for start, probes := range v.starts {
+		lastMean := 0.0
+		for gap := float32(0); gap < 1e4 && lastMean < float64(partitions); gap = max(gap*1.04, 1e-3) {
+			total := 0
+			for i := range v.samples {
+				s := &v.samples[i]
+				limit := s.route.reach(gap, s.kth[start][j])
+				reached[i] = max(min(probes, len(s.scores)), sort.Search(len(s.scores), func(p int) bool { return s.scores[p] > limit }))
+				total += reached[i]
+			}
+			mean := float64(total) / float64(len(v.samples))
+			if mean < 1.05*lastMean && mean < float64(partitions) {
+				continue
+			}
+			lastMean = mean
+			for _, most := range slices.Compact([]int{min(partitions, int(math.Ceil(2*mean))), min(partitions, int(5*mean)), partitions}) {
+				points = v.try(points, j, ivf.Probing{Probes: probes, MaxProbes: most, Gap: gap}, reached)
+			}
+		}
+	}
+	slices.SortStableFunc(points, func(a, b costedPoint) int { return cmp.Compare(a.cost, b.cost) })
+	var frontier []ivf.Point
+	for _, point := range points {
+		const leastGain = 0.02 // of the misses that are left
+		if n := len(frontier); n == 0 || 1-point.Recall < (1-frontier[n-1].Recall)*(1-leastGain) {
+			frontier = append(frontier, point.Point)
+		}
+	}
+	return frontier
+}
+
+// try appends a rule's point for each rung of refines, given how many partitions each sample's gap reaches.
+func (v *survey) try(points []costedPoint, j int, rule ivf.Probing, reached []int) []costedPoint {
+	k, n := v.ks[j], float64(len(v.samples))
+	rungs, _ := slices.BinarySearch(v.refines, (v.candidates+k-1)/k)
+	sums, squares := make([]int, rungs+1), make([]int, rungs+1)
+	var probes, rows float64
+	for i := range v.samples {
+		s, probed := &v.samples[i], min(reached[i], rule.MaxProbes)
+		probes, rows = probes+float64(probed), rows+float64(s.rows[probed-1])
+		for r, hits := range s.hits[j][v.rung[probed]*len(v.refines):][:len(sums)] {
+			sums[r] += int(hits)
+			squares[r] += int(hits) * int(hits)
+		}
+	}
+	for r, sum := range sums {
+		if r > 0 && sum == sums[r-1] {
+			continue
+		}
+		mean := float64(sum) / n
+		standardError := math.Sqrt(max(0, float64(squares[r])/n-mean*mean) / n)
+		rule.Refine = v.refines[r]
+		// One more miss is assumed, since a sample without any does not prove that there are none.
+		point := ivf.Point{Probing: rule, Recall: float32((mean - errorMargin*standardError - 1/n) / float64(k)), MeanProbes: float32(probes / n)}
+		points = append(points, costedPoint{point, probeCost(v.index.Model, probes/n, rows/n, float64(rule.Refine*k))})
+	}
+	return points
+}

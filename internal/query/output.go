@@ -1,0 +1,77 @@
+package query
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/adjoindb/adjoin/internal/columns"
+	"github.com/adjoindb/adjoin/internal/table"
+	"github.com/adjoindb/adjoin/internal/topk"
+)
+
+// pairs is rows of a result before their columns are fetched.
+type pairs struct {
+	left           []columns.Ref
+	queries, ranks []int64
+	ids            []uint64 // table.NoRow where the left row is unmatched
+	distances      []float32
+}
+
+func (p *pairs) add(left columns.Ref, query int64, rank int, hit topk.Hit) {
+	p.left, p.queries, p.ranks = append(p.left, left), append(p.queries, query), append(p.ranks, int64(rank))
+	p.ids, p.distances = append(p.ids, hit.RowID), append(p.distances, hit.Distance)
+}
+
+// assemble fetches the columns of pairs, whose left refs are into the given batches.
+func (s *Searcher) assemble(ctx context.Context, l *layout, schema *arrow.Schema, left []arrow.RecordBatch, p pairs) (arrow.RecordBatch, error) {
+	defer timed(&s.stats.Seconds.Take)()
+	right, err := s.snap.Take(s.counting(ctx), s.env, l.names(fromRight), p.ids)
+	if err != nil {
+		return nil, err
+	}
+	matched := make([]bool, len(p.ids))
+	for i, id := range p.ids {
+		matched[i] = id != table.NoRow
+	}
+	arrays := make([]arrow.Array, len(l.columns))
+	for i, column := range l.columns {
+		switch column.origin {
+		case fromLeft:
+			pieces := make([]arrow.Array, len(left))
+			for b, batch := range left {
+				pieces[b] = columns.Of(batch, column.Name)
+			}
+			if arrays[i], err = columns.Gather(column.Type, pieces, p.left); err != nil {
+				return nil, err
+			}
+		case fromRight:
+			arrays[i], right = right[0], right[1:]
+		case fromQuery:
+			arrays[i] = columns.Numbers(column.Type, p.queries, nil)
+		case fromRowID:
+			arrays[i] = columns.Numbers(column.Type, p.ids, matched)
+		case fromRank:
+			arrays[i] = columns.Numbers(column.Type, p.ranks, matched)
+		case fromDistance:
+			arrays[i] = columns.Numbers(column.Type, p.distances, matched)
+		}
+	}
+	return array.NewRecordBatch(schema, arrays, int64(len(p.ids))), nil
+}
+
+// Record returns the hits of a Search as rows with the selected columns.
+func (s *Searcher) Record(ctx context.Context, selected []string, results [][]topk.Hit) (arrow.RecordBatch, error) {
+	l, err := s.searchLayout(selected)
+	if err != nil {
+		return nil, err
+	}
+	var p pairs
+	for query, hits := range results {
+		for rank, hit := range hits {
+			p.add(columns.Null, int64(query), rank+1, hit)
+		}
+	}
+	return s.assemble(ctx, l, l.schema(s.env.Notice), nil, p)
+}

@@ -1,0 +1,155 @@
+package query
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/adjoindb/adjoin/internal/ivf"
+	"github.com/adjoindb/adjoin/internal/topk"
+)
+
+// A survey learns what every probing rule would achieve from one scan of all partitions. Any rule probes some
+// number of a query's nearest partitions, and finds a true neighbour if that lies in them and ranks, among
+// their rows' estimates, within the candidates. So a table of hits by (probes, refine) for each query settles it.
+type survey struct {
+	index *ivf.Index
+	ks    []int
+	// probes and refines are the ladders of values that the tables cover, and starts that of Probing.Probes.
+	probes, refines, starts []int
+	// rung maps a number of probes to the highest rung of probes that is not above it.
+	rung []int
+	// candidates is how many of each query's best estimates are known.
+	candidates int
+	samples    []sample
+}
+
+// sample is what was learnt about one query.
+type sample struct {
+	route route
+	// scores has the centroids' scores, ascending, and rows the running total of their partitions' rows.
+	scores []float32
+	rows   []int32
+	// kth has, for each start and k, the k-th best estimate in the first round.
+	kth [][]float32
+	// hits has, for each k, how many true neighbours each rung of probes and of refines finds.
+	hits [][]uint16
+}
+
+// ladder returns the whole numbers from 1 to most that grow by about ratio.
+func ladder(most int, ratio float64) (rungs []int) {
+	for n := 1; n < most; n = max(n+1, int(math.Round(float64(n)*ratio))) {
+		rungs = append(rungs, n)
+	}
+	return append(rungs, most)
+}
+
+// survey returns a curve for each of the ascending ks. The queries must hold their true neighbours.
+func (s *Searcher) survey(ctx context.Context, queries []*query, ks []int) ([]ivf.Curve, error) {
+	const fewestCandidates, candidatesPerNeighbour = 2048, 40
+	partitions := len(s.index.Centroids)
+	v := &survey{index: s.index, ks: ks, probes: ladder(partitions, 1.06), starts: ladder(min(partitions, 27), 3),
+		candidates: min(s.index.Rows, max(fewestCandidates, candidatesPerNeighbour*slices.Max(ks))), samples: make([]sample, len(queries))}
+	v.refines = ladder((v.candidates+ks[0]-1)/ks[0], 1.15)
+	for n := range partitions + 1 {
+		after, _ := slices.BinarySearch(v.probes, n+1)
+		v.rung = append(v.rung, max(after-1, 0))
+	}
+	locate, err := s.index.Locator(ctx)
+	if err != nil {
+		return nil, err
+	}
+	err = s.eachGroup(ctx, queries, v.candidates, func(p *prober, first int) error {
+		return v.observe(ctx, p, queries[first:], v.samples[first:], locate)
+	})
+	if err != nil {
+		return nil, err
+	}
+	curves := make([]ivf.Curve, len(ks))
+	return curves, s.env.For(ctx, len(ks), func(_, k int) error {
+		curves[k] = ivf.Curve{K: ks[k], Points: v.curve(k)}
+		return nil
+	})
+}
+
+func (v *survey) observe(ctx context.Context, p *prober, queries []*query, samples []sample, locate func(uint64) uint32) error {
+	orders := make([][]topk.Key, len(p.routes))
+	for i, r := range p.routes {
+		orders[i] = r.within(nil, math.MaxFloat32, len(r.scores))
+		slices.Sort(orders[i])
+	}
+	for _, start := range v.starts {
+		if err := p.probeNearest(ctx, start, 1); err != nil {
+			return err
+		}
+		for i := range p.states {
+			kth := make([]float32, len(v.ks))
+			for j, k := range v.ks {
+				kth[j] = p.states[i].Top.Nth(k)
+			}
+			samples[i].kth = append(samples[i].kth, kth)
+		}
+	}
+	if err := p.probeWithin(ctx, len(v.index.Centroids), func(int) float32 { return math.MaxFloat32 }); err != nil {
+		return err
+	}
+	for i := range p.states {
+		truth := map[uint32]int{}
+		for rank, hit := range queries[i].best.Sorted() {
+			truth[locate(hit.RowID)] = rank
+		}
+		samples[i].route.nearest = p.routes[i].nearest
+		v.tabulate(&samples[i], orders[i], p.states[i].Top.Keys(), truth)
+	}
+	return nil
+}
+
+// tabulate fills a sample from its partitions in order, its best candidates, and its true neighbours' ranks
+// by position.
+func (v *survey) tabulate(s *sample, order, found []topk.Key, truth map[uint32]int) {
+	firstRung, rows := make([]int, len(v.index.Centroids)), int32(0) // the lowest rung that probes each partition
+	for i, partition := range order {
+		rows += v.index.Sizes[partition.Position()]
+		s.scores, s.rows = append(s.scores, partition.Score()), append(s.rows, rows)
+		firstRung[partition.Position()], _ = slices.BinarySearch(v.probes, i+1)
+	}
+	width := len(v.refines)
+	for range v.ks {
+		s.hits = append(s.hits, make([]uint16, len(v.probes)*width))
+	}
+	slices.Sort(found)
+	better, left := make([]int, len(v.probes)), len(truth) // candidates so far, by their partition's first rung
+	for i := 0; i < len(found) && left > 0; i++ {
+		from := firstRung[v.index.PartitionAt(found[i].Position())]
+		if rank, ok := truth[found[i].Position()]; ok {
+			v.credit(s, rank, from, better)
+			left--
+		}
+		better[from]++
+	}
+	for _, hits := range s.hits {
+		for row := range slices.Chunk(hits, width) {
+			for r := 1; r < width; r++ {
+				row[r] += row[r-1]
+			}
+		}
+	}
+}
+
+// credit counts the true neighbour of the given rank at the least refine that keeps it, on each rung from its own.
+func (v *survey) credit(s *sample, rank, from int, better []int) {
+	for j, k := range v.ks {
+		if rank >= k {
+			continue
+		}
+		ahead, refine := 0, 0
+		for rung, count := range better {
+			for ahead += count; v.refines[refine]*k <= ahead; {
+				refine++
+			}
+			if rung >= from {
+				s.hits[j][rung*len(v.refines)+refine]++
+			}
+		}
+	}
+}

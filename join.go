@@ -1,0 +1,93 @@
+package adjoin
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/query"
+)
+
+// JoinOptions configures [Snapshot.Join]. Its SearchOptions apply to the right side: the snapshot.
+type JoinOptions struct {
+	SearchOptions
+	// LeftOn is the left vector column. It may be empty where there is only one, or one has the right's name.
+	LeftOn string
+	// LeftSelect is Select for the left side. Either may also name _query and _rowid.
+	LeftSelect []string
+	// KeepUnmatched keeps a left row that finds nothing, with NULL in the other columns.
+	KeepUnmatched bool
+	// ExcludeSelf keeps a row from finding itself. Both sides must be the same version of the same rows.
+	ExcludeSelf bool
+	// Stats, unless nil, receives the statistics once the last batch was yielded.
+	Stats *Stats
+}
+
+// Join yields each left row beside its nearest rows of the snapshot: in left order, best first, with the left
+// columns, the right ones, _rank and _distance. The left side streams. There is always at least one batch, and
+// none follows an error.
+//
+// Where the snapshot is not a stored table, Join builds a temporary index if that finishes sooner.
+func (s *Snapshot) Join(ctx context.Context, left Source, options JoinOptions) iter.Seq2[arrow.RecordBatch, error] {
+	return s.stream(ctx, left, options, false)
+}
+
+// SearchAll is [Snapshot.Search] for queries that stream from a source, with the columns of [Result.Rows].
+// It yields as [Snapshot.Join] does, and ignores LeftSelect.
+func (s *Snapshot) SearchAll(ctx context.Context, queries Source, options JoinOptions) iter.Seq2[arrow.RecordBatch, error] {
+	return s.stream(ctx, queries, options, true)
+}
+
+func (s *Snapshot) stream(ctx context.Context, source Source, o JoinOptions, asSearch bool) iter.Seq2[arrow.RecordBatch, error] {
+	return guardedBatches(func(emit func(arrow.RecordBatch) error) error {
+		searcher, err := s.plan(ctx, o.SearchOptions)
+		if err != nil {
+			return err
+		}
+		left, err := openSource(ctx, s.env, source)
+		if err != nil {
+			return err
+		}
+		err = searcher.Join(ctx, left, query.JoinOptions{LeftColumn: o.LeftOn, Select: o.Select, LeftSelect: o.LeftSelect,
+			KeepUnmatched: o.KeepUnmatched, ExcludeSelf: o.ExcludeSelf, AsSearch: asSearch}, emit)
+		if err != nil {
+			return err
+		}
+		if stats := searcher.Finish(); o.Stats != nil {
+			*o.Stats = stats
+		}
+		return nil
+	})
+}
+
+var errStopped = errors.New("the caller stopped")
+
+// guardedBatches yields what produce emits, with its panic as an error. The producer is a coroutine of its own,
+// so that a panic in the caller's loop is not caught with it.
+func guardedBatches(produce func(emit func(arrow.RecordBatch) error) error) iter.Seq2[arrow.RecordBatch, error] {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		var err error
+		next, stop := iter.Pull(func(hand func(arrow.RecordBatch) bool) {
+			err = fault.Guard(func() error {
+				return produce(func(batch arrow.RecordBatch) error {
+					if !hand(batch) {
+						return errStopped
+					}
+					return nil
+				})
+			})
+		})
+		defer stop()
+		for batch, more := next(); more; batch, more = next() {
+			if !yield(batch, nil) {
+				return
+			}
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}

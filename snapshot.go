@@ -1,0 +1,78 @@
+package adjoin
+
+import (
+	"context"
+
+	"github.com/apache/arrow-go/v18/arrow"
+
+	"github.com/adjoindb/adjoin/internal/columns"
+	"github.com/adjoindb/adjoin/internal/query"
+	"github.com/adjoindb/adjoin/internal/table"
+	"github.com/adjoindb/adjoin/internal/work"
+)
+
+// Snapshot is one version of a table. It never changes, is safe for concurrent use, and needs no closing.
+type Snapshot struct {
+	env  work.Env
+	snap *table.Snapshot
+}
+
+func (s *Snapshot) open(context.Context, work.Env) (query.Left, error) {
+	return query.Left{Snapshot: s.snap}, nil
+}
+
+// Schema returns the table's columns.
+func (s *Snapshot) Schema() *arrow.Schema { return s.snap.Schema }
+
+// Info describes a version.
+type Info struct {
+	// Version counts from 1, and is 0 for rows that are not a stored table.
+	Version   uint64 `json:"version"`
+	Rows      int64  `json:"rows"`
+	Fragments int    `json:"fragments"`
+	// Bytes is the size of the fragments, those left in place included.
+	Bytes   int64        `json:"bytes"`
+	Columns []ColumnInfo `json:"columns"`
+	Indexes []IndexInfo  `json:"indexes"`
+}
+
+// ColumnInfo describes a column.
+type ColumnInfo struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
+	// Dimension is the length of the column's vectors, or 0 if it has none.
+	Dimension int `json:"dimension,omitempty"`
+}
+
+// IndexInfo describes an index.
+type IndexInfo struct {
+	Column     string `json:"column"`
+	Metric     Metric `json:"metric"`
+	Kind       string `json:"kind"`
+	Bits       int    `json:"bits"`
+	Partitions int    `json:"partitions"`
+	Segments   int    `json:"segments"`
+	Bytes      int64  `json:"bytes"`
+	// UnindexedRows were added after it was built, and are scanned by every search.
+	UnindexedRows int64 `json:"unindexed_rows"`
+}
+
+// Info describes the version. It reads nothing.
+func (s *Snapshot) Info() Info {
+	info := Info{Version: s.snap.Version, Rows: s.snap.Rows(), Fragments: len(s.snap.Fragments), Indexes: []IndexInfo{}}
+	for _, fragment := range s.snap.Fragments {
+		info.Bytes += fragment.Size
+	}
+	for _, field := range s.snap.Schema.Fields() {
+		info.Columns = append(info.Columns, ColumnInfo{field.Name, columns.TypeName(field.Type), max(s.snap.Dimensions[field.Name], 0)})
+	}
+	for _, x := range s.snap.Indexes {
+		index := IndexInfo{Column: x.Column, Metric: Metric(x.Metric), Kind: x.Kind, Bits: x.Bits, Partitions: x.PartitionCount,
+			Segments: len(x.Segments), Bytes: x.Model.Size, UnindexedRows: s.snap.RowsFrom(x.EndID())}
+		for _, segment := range x.Segments {
+			index.Bytes += segment.Size
+		}
+		info.Indexes = append(info.Indexes, index)
+	}
+	return info
+}

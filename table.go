@@ -1,0 +1,156 @@
+package adjoin
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"strings"
+
+	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/ivf"
+	"github.com/adjoindb/adjoin/internal/query"
+	"github.com/adjoindb/adjoin/internal/store"
+	"github.com/adjoindb/adjoin/internal/table"
+	"github.com/adjoindb/adjoin/internal/vector"
+	"github.com/adjoindb/adjoin/internal/work"
+)
+
+// Table is a stored table, or other rows treated as one. It is safe for concurrent use, and needs no closing.
+type Table struct {
+	env work.Env
+	// A stored table has a store; any other has one fixed snapshot.
+	store store.Store
+	fixed *table.Snapshot
+}
+
+// storeAt returns the store for a table's path, or nil where the path is a file.
+func storeAt(path string) (store.Store, error) {
+	if path == "" || strings.Contains(path, "://") {
+		return nil, fault.New(ErrOption, "%q is not a local path", path)
+	}
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return nil, nil
+	}
+	return store.Local(path), nil
+}
+
+// tableAt returns the store of the table at path, or nil where there is none.
+func tableAt(ctx context.Context, path string) (store.Store, error) {
+	st, err := storeAt(path)
+	if st == nil {
+		return nil, err
+	}
+	if exists, err := table.Exists(ctx, st); !exists {
+		return nil, err
+	}
+	return st, nil
+}
+
+// Open opens the table in a folder. Given a file, a folder of files or a glob instead, it treats them as a
+// table that has one version, numbered 0, and cannot be changed.
+func Open(ctx context.Context, path string, options ...Option) (*Table, error) {
+	st, err := tableAt(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	if st == nil {
+		return OpenSource(ctx, Paths(path), options...)
+	}
+	return &Table{env: newEnv(options), store: st}, nil
+}
+
+// OpenSource treats any rows as a table that has one version and cannot be changed. Parquet files are read
+// where they are; other rows are copied to a scratch file, which lasts while the table is in use.
+func OpenSource(ctx context.Context, source Source, options ...Option) (*Table, error) {
+	return guarded(func() (*Table, error) {
+		env := newEnv(options)
+		left, err := openSource(ctx, env, source)
+		if err == nil && left.Snapshot == nil {
+			left.Snapshot, err = table.Temporary(ctx, env, left.Stream)
+		}
+		return &Table{env: env, fixed: left.Snapshot}, err
+	})
+}
+
+// Latest pins the newest version.
+func (t *Table) Latest(ctx context.Context) (*Snapshot, error) {
+	return pinned(t.env, func() (*table.Snapshot, error) {
+		if t.fixed != nil {
+			return t.fixed, nil
+		}
+		return table.Latest(ctx, t.store)
+	})
+}
+
+func pinned(env work.Env, open func() (*table.Snapshot, error)) (*Snapshot, error) {
+	snap, err := guarded(open)
+	if err != nil {
+		return nil, err
+	}
+	return &Snapshot{env, snap}, nil
+}
+
+// Mode says what an import does to its table.
+type Mode string
+
+// The modes.
+const (
+	Create Mode = "create" // makes a new table, and fails where there is one
+	Append Mode = "append" // adds rows, making the table if need be
+)
+
+// ImportOptions configures [Import].
+type ImportOptions struct {
+	// Mode is Create by default.
+	Mode Mode
+	// InPlace records the source's Parquet files, by absolute path, instead of copying them. Files that the
+	// table already has are skipped. Adjoin never changes them, and nobody else may.
+	InPlace bool
+}
+
+// Import commits a source's rows to the table at path, and returns the new version. It does all or nothing.
+func Import(ctx context.Context, path string, source Source, how ImportOptions, options ...Option) (*Snapshot, error) {
+	env, mode := newEnv(options), table.Mode(cmp.Or(how.Mode, Create))
+	return pinned(env, func() (*table.Snapshot, error) {
+		st, err := storeAt(path)
+		if st == nil {
+			return nil, cmp.Or(err, fault.New(ErrExists, "%s is a file, but a table is a folder", path))
+		}
+		if how.InPlace {
+			left, err := openSource(ctx, env, source)
+			if err != nil {
+				return nil, err
+			}
+			return table.ImportInPlace(ctx, env, st, mode, left.Snapshot)
+		}
+		stream, err := streamOf(ctx, env, source)
+		if err != nil {
+			return nil, err
+		}
+		return table.Import(ctx, env, st, mode, stream)
+	})
+}
+
+// IndexOptions configures [Table.Index]. The zero value suits most tables.
+type IndexOptions struct {
+	// On is the vector column. It may be empty where there is only one.
+	On string
+	// Metric is L2 by default.
+	Metric Metric
+	// Kind is "rq" by default, and Bits, the size of its codes for each dimension, is 1.
+	Kind string
+	Bits int
+	// Partitions is chosen from the row count by default.
+	Partitions int
+}
+
+// Index builds and calibrates an index of the latest version's rows, in place of any on the same column and
+// metric, and returns the new version. Rows that are added later are still found, by scanning them.
+func (t *Table) Index(ctx context.Context, options IndexOptions) (*Snapshot, error) {
+	latest, err := t.Latest(ctx)
+	if err != nil {
+		return nil, err
+	}
+	spec := ivf.Spec{Metric: vector.Metric(options.Metric), Kind: options.Kind, Bits: options.Bits, Partitions: options.Partitions}
+	return pinned(t.env, func() (*table.Snapshot, error) { return query.CreateIndex(ctx, t.env, latest.snap, options.On, spec) })
+}
