@@ -144,7 +144,7 @@ func (c *Cursor) Read(chunk int) (decoded arrow.Array, err error) {
 	chunks := c.file.Chunks
 	err = c.source.decode(c.file.name, func() error {
 		group := chunks[chunk].RowGroup
-		if c.next == nil || chunk < c.chunk || chunks[c.chunk].RowGroup != group {
+		if c.next == nil || chunk < c.chunk || chunks[c.chunk-1].RowGroup != group {
 			if err := c.open(group); err != nil {
 				return err
 			}

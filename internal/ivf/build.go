@@ -59,14 +59,15 @@ func Train(ctx context.Context, env work.Env, spec Spec, staged *Staged) (*Model
 		m.Scale = 1
 	}
 	rows, mean := staged.projected(m, 0, staged.len).Subset(training), make([]float32, m.Dim)
-	kmeans.Mean(mean, rows)
+	m.Variance = kmeans.Mean(mean, rows)
 	m.Mean = mean
-	m.Centroids = kmeans.NewVectors(1, m.Dim)
+	m.Centroids, m.Spreads = kmeans.NewVectors(1, m.Dim), []float32{0}
 	if rows.Len > 0 {
-		var err error
-		if m.Centroids, err = kmeans.Train(ctx, env, rows, partitions); err != nil {
+		clusters, err := kmeans.Train(ctx, env, rows, partitions)
+		if err != nil {
 			return nil, nil, err
 		}
+		m.Centroids, m.Spreads = clusters.Centroids, clusters.Spreads
 	}
 	if len(m.Centroids) < spec.Partitions {
 		env.Notice("the %d usable rows fill only %d of the %d partitions asked for", staged.len, len(m.Centroids), spec.Partitions)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/quant"
+	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
@@ -118,6 +119,9 @@ func (r *Reader) Partitions(ctx context.Context, x *Index, numbers []int32, visi
 	return nil
 }
 
+// prefetchBytes is how much of the next vector is fetched while one is scored.
+const prefetchBytes = 2048
+
 // Vectors visits the exact rows at ascending positions. A row's values are valid during its visit.
 func (r *Reader) Vectors(ctx context.Context, x *Index, positions []uint32, visit func(vector.Row)) error {
 	defer runtime.KeepAlive(x)
@@ -135,6 +139,9 @@ func (r *Reader) Vectors(ctx context.Context, x *Index, positions []uint32, visi
 			return err
 		}
 		for i, record := range r.views {
+			if i+1 < n {
+				simd.Prefetch(r.views[i+1][max(0, size-prefetchBytes):])
+			}
 			if !s.checkedVectors.intact(int(positions[i]-s.first), record) {
 				return damaged(s.uri, errChecksum)
 			}

@@ -10,7 +10,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/adjoindb/adjoin/internal/kmeans"
 	"github.com/adjoindb/adjoin/internal/quant"
 	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/store"
@@ -31,7 +30,7 @@ type Probing struct {
 	// Probes is how many of the nearest partitions are always scanned.
 	Probes int `json:"nprobes"`
 	// Further ones, up to MaxProbes in all, are scanned where their centroid's score exceeds the nearest
-	// one's by at most Gap times the k-th best score found in the first Probes.
+	// one's by at most Gap times Model.Reach.
 	MaxProbes int     `json:"max_nprobes"`
 	Gap       float32 `json:"gap"`
 	// Refine times k candidates are scored exactly. With 0, distances are estimates.
@@ -58,23 +57,24 @@ type Model struct {
 	Spec
 	Dim int `json:"dim"`
 	// Half says that exact vectors are stored as float16.
-	Half        bool    `json:"half"`
-	Seed        uint64  `json:"seed"`
-	Scale       float32 `json:"scale"`
+	Half  bool    `json:"half"`
+	Seed  uint64  `json:"seed"`
+	Scale float32 `json:"scale"`
+	// Variance is the rows' mean squared length in index space.
+	Variance    float32 `json:"variance"`
 	Calibration []Curve `json:"calibration"`
 
 	Mean      []float32   `json:"-"`
 	Centroids [][]float32 `json:"-"`
-	Codec     quant.Codec `json:"-"`
-	router    *simd.Matrix
+	// Spreads has each partition's mean squared distance from its centroid.
+	Spreads []float32   `json:"-"`
+	Codec   quant.Codec `json:"-"`
+	routing
 }
 
 // finish derives what is not stored.
 func (m *Model) finish() error {
-	m.router = kmeans.Matrix(m.Centroids, m.Dim)
-	if m.Metric == vector.Dot {
-		clear(m.router.Bias[:len(m.Centroids)])
-	}
+	m.routing = newRouting(m)
 	if m.Kind != "rq" || m.Bits != 1 {
 		return fmt.Errorf("an index of kind %q with %d bits needs a newer Adjoin", m.Kind, m.Bits)
 	}
@@ -115,26 +115,6 @@ func (m *Model) Estimator(query vector.Row) func(score float32) float32 {
 	}
 }
 
-// RouteWidth is the length of one query's centroid scores, which are padded with +Inf.
-func (m *Model) RouteWidth() int { return len(m.router.Bias) }
-
-// Route scores every centroid for projected queries. Adding RouteOffset makes a score comparable with rows'.
-func (m *Model) Route(scores []float32, queries [][]float32) {
-	factor := float32(-2)
-	if m.Metric == vector.Dot {
-		factor = -1
-	}
-	m.router.Product(scores, queries, slices.Repeat([]float32{factor}, len(queries)))
-}
-
-// RouteOffset returns what Route leaves out of a query's scores.
-func (m *Model) RouteOffset(q *quant.Query) float32 {
-	if m.Metric == vector.Dot {
-		return 0
-	}
-	return q.Square
-}
-
 // Marshal returns the model's file.
 func (m *Model) Marshal() ([]byte, error) {
 	header, err := json.Marshal(m)
@@ -142,6 +122,7 @@ func (m *Model) Marshal() ([]byte, error) {
 	data := binary.LittleEndian.AppendUint32(nil, uint32(len(header)))
 	data = binary.LittleEndian.AppendUint32(data, uint32(len(m.Centroids)))
 	data = append(append(data, header...), vector.Bytes(m.Mean)...)
+	data = append(data, vector.Bytes(m.Spreads)...)
 	for _, centroid := range m.Centroids {
 		data = append(data, vector.Bytes(centroid)...)
 	}
@@ -169,6 +150,7 @@ func unmarshalModel(data []byte) (*Model, error) {
 	}
 	values := vector.View[float32](data[8+counts[0] : len(data)-4])
 	m.Mean, values = values[:m.Dim], values[m.Dim:]
+	m.Spreads, values = values[:counts[1]], values[counts[1]:]
 	m.Centroids = slices.Collect(slices.Chunk(values[:int(counts[1])*m.Dim], m.Dim))
 	return m, nil
 }

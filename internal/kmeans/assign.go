@@ -75,10 +75,11 @@ func NewVectors(n, dim int) [][]float32 {
 	return slices.Collect(slices.Chunk(make([]float32, n*dim), dim))
 }
 
-// Mean sets dst to the mean of rows, summed in float64. With no rows it leaves dst alone.
-func Mean(dst []float32, rows Rows) {
+// Mean sets dst to the mean of rows, and returns their mean squared distance from it. Sums are in float64.
+// With no rows it leaves dst alone.
+func Mean(dst []float32, rows Rows) (spread float32) {
 	if rows.Len == 0 {
-		return
+		return 0
 	}
 	sums := make([]float64, len(dst))
 	for i := range rows.Len {
@@ -90,4 +91,10 @@ func Mean(dst []float32, rows Rows) {
 	for d, sum := range sums {
 		dst[d] = float32(sum / float64(rows.Len))
 	}
+	row, squares := make([]float32, len(dst)), 0.0
+	for i := range rows.Len {
+		rows.Load(row, i)
+		squares += float64(simd.SquaredDistance(dst, row, 1))
+	}
+	return float32(squares / float64(rows.Len))
 }

@@ -11,34 +11,41 @@ import (
 
 const (
 	// RowsPerCentroid is how large a training sample is worth its time.
-	RowsPerCentroid = 64
+	RowsPerCentroid = 128
 	localPasses     = 6
-	globalPasses    = 3
+	globalPasses    = 5
 )
+
+// Clusters is centroids, and the mean squared distance of each one's rows from it.
+type Clusters struct {
+	Centroids [][]float32
+	Spreads   []float32
+}
 
 // Train returns at most k centroids for rows, which must be in random order. It clusters coarsely, then within
 // each coarse cluster, and only then makes a few passes with all the centroids. Each is nearest to some row.
-func Train(ctx context.Context, env work.Env, rows Rows, k int) ([][]float32, error) {
+func Train(ctx context.Context, env work.Env, rows Rows, k int) (Clusters, error) {
 	progress := env.Stage("train", int64(globalPasses*rows.Len))
 	head := rows
 	coarseCount := int(math.Ceil(math.Sqrt(float64(k))))
 	head.Len = min(rows.Len, 4*RowsPerCentroid*coarseCount)
 	coarse, err := improve(ctx, env, head, firstRows(head, coarseCount), localPasses, ignore)
 	if err != nil {
-		return nil, err
+		return Clusters{}, err
 	}
-	members, err := Assign(ctx, env, rows, coarse, ignore)
+	members, err := Assign(ctx, env, rows, coarse.Centroids, ignore)
 	if err != nil {
-		return nil, err
+		return Clusters{}, err
 	}
-	shares, fine := apportion(members, k), make([][][]float32, len(coarse))
-	err = env.For(ctx, len(coarse), func(_, c int) (err error) {
+	shares, fine := apportion(members, k), make([][][]float32, len(members))
+	err = env.For(ctx, len(members), func(_, c int) error {
 		cluster := rows.Subset(members[c])
-		fine[c], err = improve(ctx, work.Env{Threads: 1}, cluster, firstRows(cluster, shares[c]), localPasses, ignore)
+		found, err := improve(ctx, work.Env{Threads: 1}, cluster, firstRows(cluster, shares[c]), localPasses, ignore)
+		fine[c] = found.Centroids
 		return err
 	})
 	if err != nil {
-		return nil, err
+		return Clusters{}, err
 	}
 	return improve(ctx, env, rows, slices.Concat(fine...), globalPasses, progress)
 }
@@ -70,24 +77,25 @@ func apportion(members [][]int, k int) []int {
 
 // improve runs Lloyd's algorithm. Between passes an empty cluster restarts inside the largest; at the end
 // it is dropped.
-func improve(ctx context.Context, env work.Env, rows Rows, centroids [][]float32, passes int, progress func(int)) ([][]float32, error) {
+func improve(ctx context.Context, env work.Env, rows Rows, centroids [][]float32, passes int, progress func(int)) (Clusters, error) {
 	random := vector.Random(len(centroids))
 	for pass := 1; len(centroids) > 0; pass++ {
 		members, err := Assign(ctx, env, rows, centroids, progress)
 		if err != nil {
-			return nil, err
+			return Clusters{}, err
 		}
+		spreads := make([]float32, len(centroids))
 		err = env.For(ctx, len(centroids), func(_, c int) error {
-			Mean(centroids[c], rows.Subset(members[c]))
+			spreads[c] = Mean(centroids[c], rows.Subset(members[c]))
 			return nil
 		})
 		if err != nil {
-			return nil, err
+			return Clusters{}, err
 		}
-		var used [][]float32
+		var used Clusters
 		for c, centroid := range centroids {
 			if len(members[c]) > 0 {
-				used = append(used, centroid)
+				used = Clusters{append(used.Centroids, centroid), append(used.Spreads, spreads[c])}
 				continue
 			}
 			largest := 0
@@ -103,5 +111,5 @@ func improve(ctx context.Context, env work.Env, rows Rows, centroids [][]float32
 			return used, nil
 		}
 	}
-	return nil, nil
+	return Clusters{}, nil
 }

@@ -24,11 +24,11 @@ func (v *survey) curve(j int) []ivf.Point {
 	partitions, reached := len(v.index.Centroids), make([]int, len(v.samples))
 	for start, probes := range v.starts {
 		lastMean := 0.0
-		for gap := float32(0); gap < 1e4 && lastMean < float64(partitions); gap = max(gap*1.04, 1e-3) {
+		for gap := float32(0); gap < 1e4 && lastMean < float64(partitions); gap = max(gap*1.02, gap+min(gap, 0.002), 1e-6) {
 			total := 0
 			for i := range v.samples {
 				s := &v.samples[i]
-				limit := s.route.reach(gap, s.kth[start][j])
+				limit := gapLimit(s.nearest, gap, s.reach[start][j])
 				reached[i] = max(min(probes, len(s.scores)), sort.Search(len(s.scores), func(p int) bool { return s.scores[p] > limit }))
 				total += reached[i]
 			}

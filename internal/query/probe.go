@@ -93,7 +93,7 @@ func (p *prober) start(queries []*query, candidates int, locate func(uint64) uin
 		}
 		p.index.Route(p.scores[lo*width:], p.vectors[lo:hi])
 		for i := lo; i < hi; i++ {
-			p.routes[i].reset(p.scores[i*width:][:width], p.index.RouteOffset(&p.states[i]))
+			p.routes[i].reset(p.index.Model, &p.states[i], p.scores[i*width:][:width])
 		}
 	}
 }
@@ -103,7 +103,7 @@ func (p *prober) enqueue(query int, partition topk.Key) {
 	if len(p.waiting[number]) == 0 {
 		p.touched = append(p.touched, int32(number))
 	}
-	p.waiting[number] = append(p.waiting[number], visitor{int32(query), partition.Score() + r.offset})
+	p.waiting[number] = append(p.waiting[number], visitor{int32(query), partition.Score() + p.index.Bonus[number] + r.offset})
 	r.members += int(p.index.Sizes[number])
 }
 
@@ -169,7 +169,12 @@ func (p *prober) follow(ctx context.Context, rule ivf.Probing, k int) error {
 	if err := p.probeNearest(ctx, rule.Probes, k); err != nil {
 		return err
 	}
-	return p.probeWithin(ctx, rule.MaxProbes, func(i int) float32 { return p.routes[i].reach(rule.Gap, p.states[i].Top.Nth(k)) })
+	return p.probeWithin(ctx, rule.MaxProbes, func(i int) float32 { return gapLimit(p.routes[i].nearest, rule.Gap, p.reach(i, k)) })
+}
+
+// reach returns a query's unit of gap, given what it has found so far.
+func (p *prober) reach(query, k int) float32 {
+	return p.index.Reach(p.routes[query].contrast, p.states[query].Top.Nth(k))
 }
 
 // probe scans the index for a batch and returns its candidates.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/adjoindb/adjoin/internal/ivf"
+	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/topk"
 	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
@@ -83,6 +84,9 @@ func (s *Searcher) refine(ctx context.Context, queries []*query, found *candidat
 		defer s.counters.read(len(b.positions), s.index.VectorBytes())()
 		return b.reader.Vectors(ctx, s.index, b.positions, func(row vector.Row) {
 			for at := position(refs[0]); len(refs) > 0 && position(refs[0]) == at; refs = refs[1:] {
+				if len(refs) > 2 {
+					simd.Prefetch(vector.Bytes(queries[uint32(refs[2])].Values[:min(s.dim, 512)]))
+				}
 				queries[uint32(refs[0])].offer(metric, &row)
 			}
 		})

@@ -26,12 +26,12 @@ type survey struct {
 
 // sample is what was learnt about one query.
 type sample struct {
-	route route
+	nearest float32
 	// scores has the centroids' scores, ascending, and rows the running total of their partitions' rows.
 	scores []float32
 	rows   []int32
-	// kth has, for each start and k, the k-th best estimate in the first round.
-	kth [][]float32
+	// reach has the unit of gap for each start and k.
+	reach [][]float32
 	// hits has, for each k, how many true neighbours each rung of probes and of refines finds.
 	hits [][]uint16
 }
@@ -76,6 +76,8 @@ func (v *survey) observe(ctx context.Context, p *prober, queries []*query, sampl
 	orders := make([][]topk.Key, len(p.routes))
 	for i, r := range p.routes {
 		orders[i] = r.within(nil, math.MaxFloat32, len(r.scores))
+		home := slices.IndexFunc(orders[i], func(key topk.Key) bool { return int(key.Position()) == r.home })
+		orders[i][home] = topk.NewKey(-infinity, uint32(r.home))
 		slices.Sort(orders[i])
 	}
 	for _, start := range v.starts {
@@ -83,11 +85,11 @@ func (v *survey) observe(ctx context.Context, p *prober, queries []*query, sampl
 			return err
 		}
 		for i := range p.states {
-			kth := make([]float32, len(v.ks))
+			reach := make([]float32, len(v.ks))
 			for j, k := range v.ks {
-				kth[j] = p.states[i].Top.Nth(k)
+				reach[j] = p.reach(i, k)
 			}
-			samples[i].kth = append(samples[i].kth, kth)
+			samples[i].reach = append(samples[i].reach, reach)
 		}
 	}
 	if err := p.probeWithin(ctx, len(v.index.Centroids), func(int) float32 { return math.MaxFloat32 }); err != nil {
@@ -98,7 +100,7 @@ func (v *survey) observe(ctx context.Context, p *prober, queries []*query, sampl
 		for rank, hit := range queries[i].best.Sorted() {
 			truth[locate(hit.RowID)] = rank
 		}
-		samples[i].route.nearest = p.routes[i].nearest
+		samples[i].nearest = p.routes[i].nearest
 		v.tabulate(&samples[i], orders[i], p.states[i].Top.Keys(), truth)
 	}
 	return nil

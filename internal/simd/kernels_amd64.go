@@ -26,6 +26,9 @@ func butterflyAVX2(a []float32, b []float32)
 func hadamard64AVX2(x []float32)
 
 //go:noescape
+func prefetchAVX2(data []byte)
+
+//go:noescape
 func argMinAVX2(x []float32) int
 
 //go:noescape

@@ -522,6 +522,19 @@ repeat:
 	VZEROUPPER
 	RET
 
+// func prefetchAVX2(data []byte)
+// Requires: MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
+	MOVQ data_base+0(FP), AX
+	MOVQ data_len+8(FP), CX
+
+repeat:
+	PREFETCHT0 (AX)
+	ADDQ       $0x40, AX
+	SUBQ       $0x40, CX
+	JG         repeat
+	RET
+
 // func argMinAVX2(x []float32) int
 // Requires: AVX, AVX2, BMI
 TEXT ·argMinAVX2(SB), NOSPLIT, $0-32

@@ -11,6 +11,7 @@ var portable = kernels{
 	halfToFloat:     portableHalfToFloat,
 	butterfly:       portableButterfly,
 	hadamard64:      portableHadamard64,
+	prefetch:        func([]byte) {},
 	argMin:          portableArgMin,
 	atMost:          portableAtMost,
 	product:         portableProduct,

@@ -22,6 +22,7 @@ func fastest() kernels {
 		halfToFloat:     halfToFloatAVX2,
 		butterfly:       butterflyAVX2,
 		hadamard64:      hadamard64AVX2,
+		prefetch:        prefetchAVX2,
 		argMin:          argMinAVX2,
 		atMost:          atMostAVX2,
 		product:         productAVX2,

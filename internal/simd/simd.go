@@ -16,6 +16,7 @@ type kernels struct {
 	halfToFloat     func(dst []float32, src []uint16)
 	butterfly       func(a, b []float32)
 	hadamard64      func(x []float32)
+	prefetch        func(data []byte)
 	argMin          func(x []float32) int
 	atMost          func(masks []uint32, x []float32, limit float32)
 	product         func(out []float32, rows [][]float32, scales []float32, m *Matrix)
@@ -76,6 +77,9 @@ func ArgMin(x []float32) int { return active.argMin(multipleOf(BlockRows, x)) }
 func AtMost(masks []uint32, x []float32, limit float32) {
 	active.atMost(masks[:len(x)/BlockRows], multipleOf(BlockRows, x), limit)
 }
+
+// Prefetch hints that data will soon be read.
+func Prefetch(data []byte) { active.prefetch(data) }
 
 // RoundUp returns the least multiple of step that is not below n.
 func RoundUp(n, step int) int { return (n + step - 1) / step * step }

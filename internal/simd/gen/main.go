@@ -32,6 +32,7 @@ func main() {
 	halfToFloat()
 	butterfly()
 	hadamard64()
+	prefetch()
 	argMin()
 	atMost()
 	product("mulTileAVX2", 6, 1)

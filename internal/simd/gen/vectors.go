@@ -134,3 +134,13 @@ func hadamard64() {
 	})
 	finish()
 }
+
+func prefetch() {
+	kernel("prefetchAVX2", "func(data []byte)")
+	data := base("data")
+	repeat(length("data"), 64, func() {
+		PREFETCHT0(Mem{Base: data})
+		ADDQ(U8(64), data)
+	})
+	RET()
+}
