@@ -124,9 +124,9 @@ func CheckLengths(name string, a arrow.Array, dim int, firstRow int64) error {
 	return nil
 }
 
-// Rows returns the usable vectors of a column that passed CheckLengths. Each one's ID is its place in the array.
-// Float32 values are shared with the array; others are converted.
-func Rows(a arrow.Array, metric vector.Metric) []vector.Row {
+// Floats returns each row of a vector column as float32, or nil for NULL. A NULL value becomes NaN.
+// Float32 values are shared with the array.
+func Floats(a arrow.Array) [][]float32 {
 	list := a.(*array.List)
 	if list.Len() == 0 {
 		return nil
@@ -134,12 +134,10 @@ func Rows(a arrow.Array, metric vector.Metric) []vector.Row {
 	first, _ := list.ValueOffsets(0)
 	_, last := list.ValueOffsets(list.Len() - 1)
 	values := floats(array.NewSlice(list.ListValues(), first, last))
-	rows := make([]vector.Row, 0, list.Len())
-	for i := range list.Len() {
-		if start, end := list.ValueOffsets(i); list.IsValid(i) && end > start {
-			if row, usable := metric.Row(uint64(i), values[start-first:end-first:end-first]); usable {
-				rows = append(rows, row)
-			}
+	rows := make([][]float32, list.Len())
+	for i := range rows {
+		if start, end := list.ValueOffsets(i); list.IsValid(i) {
+			rows[i] = values[start-first : end-first : end-first]
 		}
 	}
 	return rows

@@ -101,17 +101,16 @@ func (m *Model) ProjectQuery(dst []float32, query vector.Row) {
 
 func unitScale(norm float64) float32 { return float32(min(1/norm, 1e38)) }
 
-// Estimator returns the function that puts a query's scores on the scale of its metric's distances.
-func (m *Model) Estimator(query vector.Row) func(score float32) float32 {
+// Estimate puts a query's score on the scale of its metric's distances.
+func (m *Model) Estimate(query vector.Row, score float32) float32 {
 	scale := float64(m.Scale)
 	switch m.Metric {
 	case vector.Dot:
-		shift, length := float64(m.Metric.Distance(query.Values, m.Mean, 1)), 1/float64(unitScale(query.Norm()))
-		return func(score float32) float32 { return float32((float64(score)*length + shift) / scale) }
+		return float32((float64(score)/float64(unitScale(query.Norm())) + float64(m.Metric.Distance(query.Values, m.Mean, 1))) / scale)
 	case vector.Cosine:
-		return func(score float32) float32 { return float32(min(max(float64(score), 0)/scale/scale/2, 2)) }
+		return min(max(score, 0)/2, 2)
 	default:
-		return func(score float32) float32 { return float32(math.Sqrt(max(float64(score), 0)) / scale) }
+		return float32(math.Sqrt(max(float64(score), 0)) / scale)
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
 )
 
@@ -75,41 +74,33 @@ func apportion(members [][]int, k int) []int {
 	return shares
 }
 
-// improve runs Lloyd's algorithm. Between passes an empty cluster restarts inside the largest; at the end
-// it is dropped.
+// improve runs Lloyd's algorithm, and drops the clusters that end up empty.
 func improve(ctx context.Context, env work.Env, rows Rows, centroids [][]float32, passes int, progress func(int)) (Clusters, error) {
-	random := vector.Random(len(centroids))
-	for pass := 1; len(centroids) > 0; pass++ {
+	if len(centroids) == 0 {
+		return Clusters{}, nil
+	}
+	all := Clusters{centroids, make([]float32, len(centroids))}
+	for pass := 1; ; pass++ {
 		members, err := Assign(ctx, env, rows, centroids, progress)
 		if err != nil {
 			return Clusters{}, err
 		}
-		spreads := make([]float32, len(centroids))
 		err = env.For(ctx, len(centroids), func(_, c int) error {
-			spreads[c] = Mean(centroids[c], rows.Subset(members[c]))
+			all.Spreads[c] = Mean(centroids[c], rows.Subset(members[c]))
 			return nil
 		})
-		if err != nil {
-			return Clusters{}, err
+		if err != nil || pass == passes {
+			return all.used(members), err
 		}
-		var used Clusters
-		for c, centroid := range centroids {
-			if len(members[c]) > 0 {
-				used = Clusters{append(used.Centroids, centroid), append(used.Spreads, spreads[c])}
-				continue
-			}
-			largest := 0
-			for other := range members {
-				if len(members[other]) > len(members[largest]) {
-					largest = other
-				}
-			}
-			rows.Load(centroid, members[largest][random.Below(len(members[largest]))])
-			members[largest] = members[largest][:(len(members[largest])+1)/2]
-		}
-		if pass == passes {
-			return used, nil
+		all.rebalance(rows, members)
+	}
+}
+
+func (c Clusters) used(members [][]int) (used Clusters) {
+	for i, centroid := range c.Centroids {
+		if len(members[i]) > 0 {
+			used = Clusters{append(used.Centroids, centroid), append(used.Spreads, c.Spreads[i])}
 		}
 	}
-	return Clusters{}, nil
+	return used
 }

@@ -74,9 +74,12 @@ func calibrate(ctx context.Context, env work.Env, built *table.Built, ks []int) 
 	}
 	ks = slices.Compact(ks)
 	s := &Searcher{env: env, dim: built.Dim, index: built.Index, settings: Settings{Metric: built.Metric}}
-	queries := newQueries(built.Sample, slices.Max(ks))
+	queries, err := s.newQueries(ctx, len(built.Sample), slices.Max(ks), func(i int) []float32 { return built.Sample[i].Values })
+	if err != nil {
+		return err
+	}
 	for _, q := range queries {
-		q.self = q.ID
+		q.self = built.Sample[q.ID].ID
 	}
 	if err := s.scanIndexed(ctx, queries, env.Stage("calibrate", int64(built.Rows))); err != nil {
 		return err

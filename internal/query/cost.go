@@ -29,7 +29,7 @@ func temporaryIndexQueries(rows int64, dim int) int {
 		return 0
 	}
 	n, partitions := float64(rows), float64(ivf.DefaultPartitions(int(rows)))
-	build := exactCost((n+4*kmeans.RowsPerCentroid*partitions)*partitions, dim) + n*(300+6*float64(dim))
+	build := exactCost((n+7*kmeans.RowsPerCentroid*partitions)*partitions, dim) + n*(300+15*float64(dim))
 	calibrate := ivf.SampleRows * (1.2*exactCost(n, dim) + 5e5)
 	return int((build + calibrate) / ((1 - indexShare) * exactCost(n, dim)))
 }

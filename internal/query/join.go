@@ -10,7 +10,6 @@ import (
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/table"
 	"github.com/adjoindb/adjoin/internal/topk"
-	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
 )
 
@@ -117,7 +116,7 @@ func (j *joiner) considerIndexing(ctx context.Context) (err error) {
 }
 
 func (j *joiner) joinBatch(ctx context.Context, batches []arrow.RecordBatch, count int) error {
-	rows, refs := make([]vector.Row, 0, count), make([]columns.Ref, 0, count)
+	values, refs := make([][]float32, 0, count), make([]columns.Ref, 0, count)
 	for b, batch := range batches {
 		vectors := columns.Of(batch, j.leftColumn)
 		if j.dim > 0 {
@@ -125,15 +124,15 @@ func (j *joiner) joinBatch(ctx context.Context, batches []arrow.RecordBatch, cou
 				return fmt.Errorf("%s: %w", j.left.name, err)
 			}
 		}
-		for _, row := range columns.Rows(vectors, j.settings.Metric) {
-			row.ID += uint64(len(refs))
-			rows = append(rows, row)
-		}
+		values = append(values, columns.Floats(vectors)...)
 		for row := range int32(batch.NumRows()) {
 			refs = append(refs, columns.Ref{Array: int32(b), Row: row})
 		}
 	}
-	queries := newQueries(rows, j.k)
+	queries, err := j.newQueries(ctx, count, j.k, func(i int) []float32 { return values[i] })
+	if err != nil {
+		return err
+	}
 	if j.ExcludeSelf {
 		for _, q := range queries {
 			q.self = uint64(j.done) + q.ID

@@ -19,6 +19,10 @@ type pairs struct {
 	distances      []float32
 }
 
+func newPairs(room int) pairs {
+	return pairs{make([]columns.Ref, 0, room), make([]int64, 0, room), make([]int64, 0, room), make([]uint64, 0, room), make([]float32, 0, room)}
+}
+
 func (p *pairs) add(left columns.Ref, query int64, rank int, hit topk.Hit) {
 	p.left, p.queries, p.ranks = append(p.left, left), append(p.queries, query), append(p.ranks, int64(rank))
 	p.ids, p.distances = append(p.ids, hit.RowID), append(p.distances, hit.Distance)
@@ -67,7 +71,11 @@ func (s *Searcher) Record(ctx context.Context, selected []string, results [][]to
 	if err != nil {
 		return nil, err
 	}
-	var p pairs
+	rows := 0
+	for _, hits := range results {
+		rows += len(hits)
+	}
+	p := newPairs(rows)
 	for query, hits := range results {
 		for rank, hit := range hits {
 			p.add(columns.Null, int64(query), rank+1, hit)

@@ -185,9 +185,9 @@ func (s *Searcher) probe(ctx context.Context, queries []*query) (*candidates, er
 		if err := p.follow(ctx, s.settings.Probing, s.k); err != nil {
 			return err
 		}
+		found.add(first, p.states)
 		probes := 0
-		for i := range p.states {
-			found.set(first+i, p.states[i].Top.Keys())
+		for i := range p.routes {
 			probes += p.routes[i].probes
 		}
 		s.counters.probes.Add(int64(probes))

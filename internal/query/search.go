@@ -22,25 +22,32 @@ type query struct {
 	best topk.Best
 }
 
-// newQueries prepares rows to collect their k nearest each.
-func newQueries(rows []vector.Row, k int) []*query {
-	const mostReserved = 128 // a larger result grows as it is found
-	room := min(k, mostReserved)
-	slab, hits, queries := make([]query, len(rows)), make([]topk.Hit, len(rows)*room), make([]*query, len(rows))
-	var scaled []float32
-	for i, row := range rows {
-		if row.Scale != 1 {
-			if len(scaled) == 0 {
-				scaled = make([]float32, (len(rows)-i)*len(row.Values))
+// newQueries prepares the usable ones of n vectors to collect their k nearest rows each.
+func (s *Searcher) newQueries(ctx context.Context, n, k int, values func(i int) []float32) ([]*query, error) {
+	const span, mostReserved = 512, 128 // a larger result grows as it is found
+	queries, room := make([]*query, n), min(k, mostReserved)
+	err := s.env.Spans(ctx, n, span, func(_, lo, hi int) error {
+		slab, hits := make([]query, hi-lo), make([]topk.Hit, (hi-lo)*room)
+		var scaled []float32
+		for i := range slab {
+			row, usable := s.settings.Metric.Row(uint64(lo+i), values(lo+i))
+			if !usable {
+				continue
 			}
-			vector.Scale(scaled[:len(row.Values)], row.Values, row.Scale)
-			row, scaled = vector.Row{ID: row.ID, Values: scaled[:len(row.Values)], Scale: 1, Square: 1}, scaled[len(row.Values):]
+			if dim := len(row.Values); row.Scale != 1 {
+				if len(scaled) < dim {
+					scaled = make([]float32, (len(slab)-i)*dim)
+				}
+				vector.Scale(scaled[:dim], row.Values, row.Scale)
+				row, scaled = vector.Row{ID: row.ID, Values: scaled[:dim], Scale: 1, Square: 1}, scaled[dim:]
+			}
+			q := &slab[i]
+			q.Row, q.self, queries[lo+i] = row, table.NoRow, q
+			q.best.Reset(k, -infinity, infinity, hits[i*room:][:0:room])
 		}
-		q := &slab[i]
-		q.Row, q.self, queries[i] = row, table.NoRow, q
-		q.best.Reset(k, -infinity, infinity, hits[i*room:][:0:room])
-	}
-	return queries
+		return nil
+	})
+	return slices.DeleteFunc(queries, func(q *query) bool { return q == nil }), err
 }
 
 // offer scores a row exactly. Every distance of every plan, but for estimates, comes from here.
@@ -59,13 +66,11 @@ func (s *Searcher) Search(ctx context.Context, vectors [][]float32) ([][]topk.Hi
 	}
 	results := make([][]topk.Hit, 0, len(vectors))
 	for batch := range slices.Chunk(vectors, s.batchSize()) {
-		rows := make([]vector.Row, 0, len(batch))
-		for i, values := range batch {
-			if row, usable := s.settings.Metric.Row(uint64(i), values); usable && len(values) > 0 {
-				rows = append(rows, row)
-			}
+		queries, err := s.newQueries(ctx, len(batch), s.k, func(i int) []float32 { return batch[i] })
+		if err != nil {
+			return nil, err
 		}
-		hits, err := s.searchBatch(ctx, len(batch), newQueries(rows, s.k))
+		hits, err := s.searchBatch(ctx, len(batch), queries)
 		if err != nil {
 			return nil, err
 		}

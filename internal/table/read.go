@@ -100,9 +100,11 @@ func (c *Column) Vectors(ctx context.Context, chunk Chunk, metric vector.Metric)
 	if err := chunk.checkLengths(c.name, decoded, c.dim); err != nil {
 		return nil, err
 	}
-	rows := columns.Rows(decoded, metric)
-	for i := range rows {
-		rows[i].ID = chunk.RowID(int(rows[i].ID))
+	rows := make([]vector.Row, 0, decoded.Len())
+	for i, values := range columns.Floats(decoded) {
+		if row, usable := metric.Row(chunk.RowID(i), values); usable {
+			rows = append(rows, row)
+		}
 	}
 	return rows, nil
 }

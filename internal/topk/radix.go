@@ -5,34 +5,38 @@ import (
 	"slices"
 )
 
-// SortByHigh sorts values by their high 32 bits, none of which is above most. It returns values or a new slice.
-func SortByHigh(values []uint64, most uint32) []uint64 {
-	const maxDigitBits = 11
-	if len(values) < 512 {
-		slices.Sort(values)
-		return values
+// Sorter sorts values by their high 32 bits, with memory that it reuses.
+type Sorter struct{ Values, spare []uint64 }
+
+// SortByHigh sorts Values, which it may move.
+func (s *Sorter) SortByHigh() {
+	const maxDigitBits, fewest = 11, 256
+	if len(s.Values) < fewest {
+		slices.Sort(s.Values)
+		return
 	}
-	width := bits.Len32(most | 1)
+	least := slices.Min(s.Values) >> 32
+	width := bits.Len64(slices.Max(s.Values)>>32 - least | 1)
 	passes := (width + maxDigitBits - 1) / maxDigitBits
 	digitBits := (width + passes - 1) / passes
-	spare := make([]uint64, len(values))
+	values, spare := s.Values, slices.Grow(s.spare[:0], len(s.Values))[:len(s.Values)]
 	for pass := range passes {
-		shift, mask := uint(32+pass*digitBits)&63, uint64(1<<digitBits-1)&(1<<maxDigitBits-1)
-		var next [1 << maxDigitBits]int
+		shift, mask := uint(pass*digitBits)&63, uint64(1<<digitBits-1)&(1<<maxDigitBits-1)
+		var next [1 << maxDigitBits]uint32
 		for _, value := range values {
-			next[value>>shift&mask]++
+			next[(value>>32-least)>>shift&mask]++
 		}
-		start := 0
+		start := uint32(0)
 		for digit, count := range next[:mask+1] {
 			next[digit] = start
 			start += count
 		}
 		for _, value := range values {
-			digit := value >> shift & mask
+			digit := (value>>32 - least) >> shift & mask
 			spare[next[digit]] = value
 			next[digit]++
 		}
 		values, spare = spare, values
 	}
-	return values
+	s.Values, s.spare = values, spare
 }

@@ -47,7 +47,8 @@ func TestSortByHigh(t *testing.T) {
 			values[i] = rng.Uint64N(uint64(most)+1)<<32 | uint64(i)
 		}
 		want := slices.Sorted(slices.Values(values))
-		if !slices.Equal(SortByHigh(values, most), want) {
+		sorter := Sorter{Values: values}
+		if sorter.SortByHigh(); !slices.Equal(sorter.Values, want) {
 			t.Fatalf("values up to %d are out of order", most)
 		}
 	}

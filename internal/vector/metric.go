@@ -39,7 +39,7 @@ type Row struct {
 // Valid reports whether m is one of the metrics.
 func (m Metric) Valid() bool { return m == L2 || m == Cosine || m == Dot }
 
-// Row measures x, and reports whether it is usable: finite, and not zero under Cosine.
+// Row measures x, and reports whether it is usable: not empty, finite, and not zero under Cosine.
 func (m Metric) Row(id uint64, x []float32) (Row, bool) {
 	row := Row{ID: id, Values: x, Scale: 1, Square: simd.Dot(x, x)}
 	square := float64(row.Square)
@@ -49,7 +49,7 @@ func (m Metric) Row(id uint64, x []float32) (Row, bool) {
 	if m == Cosine {
 		row.Scale = float32(1 / math.Sqrt(square))
 	}
-	return row, square <= math.MaxFloat64 && row.Scale <= math.MaxFloat32
+	return row, len(x) > 0 && square <= math.MaxFloat64 && row.Scale <= math.MaxFloat32
 }
 
 // Norm returns the length of the scaled vector, free of overflow.
