@@ -1,0 +1,43 @@
+# Tools are installed outside the checkout, on first use.
+TOOLS ?= $(HOME)/.cache/adjoin-tools
+GOLANGCI_VERSION := v2.15.0
+GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+PYTHON := $(TOOLS)/venv/bin/python
+
+.PHONY: build test test-cli lint check-generated cross venv
+
+build:
+	CGO_ENABLED=0 go build -trimpath -o adjoin ./cmd/adjoin
+
+# The second run covers the portable kernels.
+test:
+	go test -race ./...
+	go test -tags purego . ./internal/simd ./internal/quant
+
+test-cli: venv
+	$(PYTHON) -m pytest -q -p no:cacheprovider tests
+
+lint: $(GOLANGCI) venv
+	$(GOLANGCI) run ./...
+	cd internal/simd/gen && $(GOLANGCI) run ./...
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+
+check-generated:
+	go generate ./...
+	git diff --exit-code -- internal/simd/kernels_amd64.s internal/simd/kernels_amd64.go
+	go mod tidy -diff
+
+cross:
+	for os in linux darwin windows; do for arch in amd64 arm64; do \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -o /dev/null ./cmd/adjoin || exit; \
+	done; done
+
+# The benchmark's packages are here for their types.
+venv:
+	test -x $(PYTHON) || python3 -m venv $(TOOLS)/venv
+	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r tests/requirements.txt -r bench/requirements.txt
+
+$(GOLANGCI):
+	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
