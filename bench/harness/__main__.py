@@ -8,7 +8,8 @@ from collections.abc import Callable
 from harness import data
 from harness.client import DriverError
 from harness.sources import SOURCES
-from harness.suites import example, search
+from harness.suites import example, filters, search
+from harness.truth import WrongAnswerError
 from harness.workspace import log
 
 
@@ -19,6 +20,7 @@ def _prepare(names: list[str]) -> None:
 
 SUITES: dict[str, tuple[Callable[[list[str]], None], str]] = {
     "search": (search.run, "time Adjoin against Faiss (the default)"),
+    "filters": (filters.run, "time filtered search, range search and keyed joins"),
     "data": (_prepare, "only prepare the data"),
     "example": (lambda _: example.run(), "regenerate the files in examples/"),
 }
@@ -49,7 +51,7 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         SUITES[arguments.suite][0](arguments.data)
-    except (DriverError, subprocess.CalledProcessError) as error:
+    except (DriverError, WrongAnswerError, subprocess.CalledProcessError) as error:
         sys.exit(f"bench/run: {error}")
     except KeyboardInterrupt:
         sys.exit(130)

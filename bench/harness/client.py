@@ -15,6 +15,7 @@ import numpy as np
 
 from harness.data import Dataset
 from harness.timing import Answer, K, Search
+from harness.vectors import Vectors
 from harness.workspace import REPO, ROOT, log, remove
 
 Mode = Literal["batch", "serial", "concurrent"]
@@ -61,13 +62,13 @@ def adjoin(*arguments: str | Path) -> Cost:
     return Cost(wall, user + after.children_system - before.children_system)
 
 
-def make_table(data: Dataset) -> Table:
-    """Import and index a data set afresh."""
+def make_table(data: Dataset, part: str = "base") -> Table:
+    """Import and index a data set afresh, from its base rows or a copy with more columns."""
     log(f"{data.name}: importing and indexing")
-    path = ROOT / "tables" / data.name
+    path = ROOT / "tables" / f"{data.name}-{part}".removesuffix("-base")
     remove(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    import_cost = adjoin("import", data.folder / "base.parquet", path)
+    import_cost = adjoin("import", data.folder / f"{part}.parquet", path)
     return Table(path, data, import_cost, adjoin("index", path, "--metric", data.metric))
 
 
@@ -81,28 +82,32 @@ class Driver:
 
     def at(self, table: Table, threads: int = 1, mode: Mode = "batch", **options: object) -> Search:
         """Return a search with the driver's `options`, such as recall, exact or where."""
-        queries, ids = self.scratch / "queries", self.scratch / "ids"
+        return lambda count: self.search(
+            table, table.data.queries[:count], threads, mode, **options
+        )
+
+    def search(
+        self, table: Table, queries: Vectors, threads: int, mode: Mode, **options: object
+    ) -> Answer:
+        """Answer these queries once."""
+        vectors, ids = self.scratch / "queries", self.scratch / "ids"
         request = {
             "table": str(table.path),
-            "queries": str(queries),
+            "queries": str(vectors),
             "dim": table.data.dim,
             "threads": threads,
             "mode": mode,
             "options": {"k": K, "metric": table.data.metric, **options},
             "ids": str(ids),
         }
-
-        def search(count: int) -> Answer:
-            table.data.queries[:count].astype("<f4").tofile(queries)
-            remove(ids)
-            print(json.dumps(request), file=self.requests, flush=True)
-            reply = json.loads(self.replies.readline() or '{"error": "the driver exited"}')
-            if reply.get("error"):
-                raise DriverError(f"searching {table.data.name} with {options}: {reply['error']}")
-            found = np.fromfile(ids, "<i8").reshape(count, -1)
-            return Answer(found, reply["seconds"], reply["stats"])
-
-        return search
+        queries.astype("<f4").tofile(vectors)
+        remove(ids)
+        print(json.dumps(request), file=self.requests, flush=True)
+        reply = json.loads(self.replies.readline() or '{"error": "the driver exited"}')
+        if reply.get("error"):
+            raise DriverError(f"searching {table.data.name} with {options}: {reply['error']}")
+        found = np.fromfile(ids, "<i8").reshape(len(queries), -1)
+        return Answer(found, reply["seconds"], reply["stats"])
 
 
 @contextmanager

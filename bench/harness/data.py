@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from numpy.typing import NDArray
 
 from harness import truth
 from harness.sources import SOURCES
@@ -31,6 +33,10 @@ class Dataset:
     def dim(self) -> int:
         """The length of a vector."""
         return int(self.base.shape[1])
+
+    def column(self, part: str, name: str) -> NDArray[Any]:
+        """Read a plain column of one of the folder's Parquet files, such as "base"."""
+        return np.array(pq.read_table(self.folder / f"{part}.parquet", columns=[name])[name])
 
     def recall(self, found: Ids) -> float:
         """Score the answers to the first `len(found)` queries."""

@@ -19,11 +19,11 @@ from harness.timing import Answer, K, Search
 from harness.vectors import Vectors, normalised
 from harness.workspace import ROOT, log, staged
 
-_METRICS = {"l2": faiss.METRIC_L2, "ip": faiss.METRIC_INNER_PRODUCT}
+METRICS = {"l2": faiss.METRIC_L2, "ip": faiss.METRIC_INNER_PRODUCT}
 _EF_CONSTRUCTION = 100
 # FastScan makes the lookup tables for a whole call at once. Slices of this many queries are up to
 # a third faster than one call, and keep RaBitQ's tables under 2 GiB, past which Faiss can crash.
-_IVF_SLICE = 1000
+IVF_SLICE = 1000
 
 
 @dataclass(frozen=True)
@@ -75,18 +75,18 @@ class Faiss:
         self.data = data
         self.folder = ROOT / "peers" / f"faiss-{faiss.__version__}" / data.name
         cosine = data.metric == "cosine"
-        self._base = normalised(data.base) if cosine else data.base
-        self._queries = normalised(data.queries) if cosine else data.queries
+        self.base = normalised(data.base) if cosine else data.base
+        self.queries = normalised(data.queries) if cosine else data.queries
         self._indexes: dict[Path, Any] = {}
         self._flats: dict[str, Any] = {}
 
     def at(self, setting: Setting) -> Search:
         """Return a one-thread search at this setting, building the index if it is not cached."""
-        return partial(self._search, self._index(setting.recipe), setting, time.perf_counter)
+        return partial(self._search, self.index(setting.recipe), setting, time.perf_counter)
 
     def trial(self, setting: Setting) -> Search:
         """Like `at`, but count processor time, so that other load does not mislead tuning."""
-        return partial(self._search, self._index(setting.recipe), setting, time.thread_time)
+        return partial(self._search, self.index(setting.recipe), setting, time.thread_time)
 
     def build_seconds(self, recipe: Recipe) -> float:
         """Return the processor time that the cached index took to build, k-means included."""
@@ -101,11 +101,11 @@ class Faiss:
             ivf.nprobe = setting.effort
             if recipe.qb:
                 ivf.qb = recipe.qb
-            index = faiss.IndexRefine(index, self._flat(recipe.form))
+            index = faiss.IndexRefine(index, self.flat(recipe.form))
             index.k_factor = setting.k_factor + 1e-4  # Faiss truncates k * k_factor
         elif setting.effort:
             index.hnsw.efSearch = setting.effort
-        queries, step = self._queries[:count], _IVF_SLICE if recipe.nlist else count
+        queries, step = self.queries[:count], IVF_SLICE if recipe.nlist else count
         with threadpool_limits(1):
             start = clock()
             slices = [index.search(queries[i : i + step], K)[1] for i in range(0, count, step)]
@@ -115,16 +115,17 @@ class Faiss:
     def _path(self, recipe: Recipe) -> Path:
         return self.folder / f"{recipe.factory}-{recipe.form}"
 
-    def _flat(self, form: str) -> Any:
-        """All indexes refine from one copy of the vectors."""
+    def flat(self, form: str) -> Any:
+        """Return the one copy of the vectors that all indexes refine from."""
         if form not in self._flats:
-            self._flats[form] = faiss.IndexFlat(self.data.dim, _METRICS[form])
-            self._flats[form].add(self._base)
+            self._flats[form] = faiss.IndexFlat(self.data.dim, METRICS[form])
+            self._flats[form].add(self.base)
         return self._flats[form]
 
-    def _index(self, recipe: Recipe) -> Any:
+    def index(self, recipe: Recipe) -> Any:
+        """Return an index without its refinement, building it if it is not cached."""
         if recipe.codes == "Flat":
-            return self._flat(recipe.form)
+            return self.flat(recipe.form)
         path = self._path(recipe)
         if not path.exists():
             log(f"{self.data.name}: building Faiss {path.name}")
@@ -139,7 +140,7 @@ class Faiss:
         return self._indexes[path]
 
     def _build(self, recipe: Recipe) -> tuple[Any, float]:
-        index: Any = faiss.index_factory(self.data.dim, recipe.factory, _METRICS[recipe.form])
+        index: Any = faiss.index_factory(self.data.dim, recipe.factory, METRICS[recipe.form])
         seconds = 0.0
         if recipe.nlist:
             centroids, seconds = self._centroids(recipe)
@@ -151,8 +152,8 @@ class Faiss:
         else:
             index.hnsw.efConstruction = _EF_CONSTRUCTION
         start = time.process_time()
-        index.train(self._base)
-        index.add(self._base)
+        index.train(self.base)
+        index.add(self.base)
         return index, seconds + time.process_time() - start
 
     def _centroids(self, recipe: Recipe) -> tuple[Vectors, float]:
@@ -163,7 +164,7 @@ class Faiss:
             kmeans = faiss.Kmeans(
                 self.data.dim, recipe.nlist, niter=10, spherical=recipe.form == "ip"
             )
-            kmeans.train(self._base)
+            kmeans.train(self.base)
             centroids = np.asarray(kmeans.centroids)
             with staged(path) as scratch:
                 np.savez(scratch, centroids=centroids, seconds=time.process_time() - start)

@@ -9,7 +9,7 @@ from harness.vectors import Ids
 
 K = 10
 TARGET_RECALL = 0.95
-_ROUNDS = 3
+ROUNDS = 3
 _WARM_UP_QUERIES = 500
 
 Key = TypeVar("Key", bound=Hashable)
@@ -48,7 +48,7 @@ def interleaved(searches: Mapping[Key, Search], count: int, score: Score) -> dic
     """Warm up, then take medians of runs made in turn, so that drift hits all engines alike."""
     for search in searches.values():
         search(min(count, _WARM_UP_QUERIES))
-    rounds = [{key: search(count) for key, search in searches.items()} for _ in range(_ROUNDS)]
+    rounds = [{key: search(count) for key, search in searches.items()} for _ in range(ROUNDS)]
     return {
         key: Point(score(answer.ids), count / statistics.median(r[key].seconds for r in rounds))
         for key, answer in rounds[-1].items()

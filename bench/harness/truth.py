@@ -10,6 +10,10 @@ _SPARE = 32  # extra finalists, to cover the rounding of the float32 shortlist
 _ROUNDING = 1e-6  # some eight float32 steps: relative under l2, absolute under cosine
 
 
+class WrongAnswerError(Exception):
+    """An engine broke a guarantee, so its speed means nothing."""
+
+
 @dataclass(frozen=True)
 class Truth:
     """Each query's nearest rows and their distances, best first."""
@@ -57,6 +61,10 @@ def recall(base: Vectors, queries: Vectors, metric: Metric, truth: Truth, found:
     count, k = found.shape
     found = np.sort(found, axis=1)
     valid = np.diff(found, axis=1, prepend=-1) > 0
-    kth = truth.distances[:count, k - 1 : k]
-    bound = kth + _ROUNDING * (kth if metric == "l2" else 1.0)
+    bound = with_rounding(truth.distances[:count, k - 1 : k], metric)
     return float((valid & (distances(base, queries, found, metric) <= bound)).mean())
+
+
+def with_rounding(bounds: Distances, metric: Metric) -> Distances:
+    """Widen distances by what float32 arithmetic cannot tell apart."""
+    return bounds + _ROUNDING * (bounds if metric == "l2" else 1.0)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Vectors = NDArray[np.float32]
 Ids = NDArray[np.int64]
 Labels = NDArray[np.int32]
+Mask = NDArray[np.bool_]
 Distances = NDArray[np.float64]
 Metric = Literal["l2", "cosine"]
 
