@@ -97,6 +97,8 @@ func (f *fixture) search(queries [][]float32, options adjoin.SearchOptions) *adj
 }
 
 // distance is the oracle's: float64, straight from the definitions. It is NaN for an unusable vector.
+//
+//go:norace
 func distance(metric adjoin.Metric, q, x []float32) float64 {
 	var dot, qq, xx, squares float64
 	for d := range x {

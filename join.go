@@ -1,6 +1,7 @@
 package adjoin
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -22,8 +23,44 @@ type JoinOptions struct {
 	KeepUnmatched bool
 	// ExcludeSelf keeps a row from finding itself. Both sides must be the same version of the same rows.
 	ExcludeSelf bool
+	// UniquePairs is ExcludeSelf with each pair reported once, whichever row found it, and the earlier row on
+	// the left. Filters then apply to both sides.
+	UniquePairs bool
+	// Match lists columns whose values a left row and its neighbours must share. NULL matches nothing.
+	Match []Match
 	// Stats, unless nil, receives the statistics once the last batch was yielded.
 	Stats *Stats
+}
+
+// Match is a left column and the right one that must equal it. An empty Right has the same name.
+type Match struct{ Left, Right string }
+
+func (o JoinOptions) internal(asSearch bool) query.JoinOptions {
+	options := query.JoinOptions{LeftColumn: o.LeftOn, Select: o.Select, LeftSelect: o.LeftSelect,
+		KeepUnmatched: o.KeepUnmatched, ExcludeSelf: o.ExcludeSelf, UniquePairs: o.UniquePairs, AsSearch: asSearch}
+	for _, match := range o.Match {
+		options.Match = append(options.Match, query.Match{Left: match.Left, Right: cmp.Or(match.Right, match.Left)})
+	}
+	return options
+}
+
+// Explain describes in words how a join would run or, with a nil left side, a search. It evaluates the filter,
+// and searches nothing. The text is for people, and may change.
+func (s *Snapshot) Explain(ctx context.Context, left Source, options JoinOptions) (string, error) {
+	return guarded(func() (string, error) {
+		searcher, err := s.plan(ctx, options.SearchOptions)
+		if err != nil {
+			return "", err
+		}
+		if left == nil {
+			return searcher.Explain(ctx, nil, options.internal(true))
+		}
+		opened, err := left.open(ctx, s.env)
+		if err != nil {
+			return "", err
+		}
+		return searcher.Explain(ctx, &opened, options.internal(false))
+	})
 }
 
 // Join yields each left row beside its nearest rows of the snapshot: in left order, best first, with the left
@@ -51,9 +88,7 @@ func (s *Snapshot) stream(ctx context.Context, source Source, o JoinOptions, asS
 		if err != nil {
 			return err
 		}
-		err = searcher.Join(ctx, left, query.JoinOptions{LeftColumn: o.LeftOn, Select: o.Select, LeftSelect: o.LeftSelect,
-			KeepUnmatched: o.KeepUnmatched, ExcludeSelf: o.ExcludeSelf, AsSearch: asSearch}, emit)
-		if err != nil {
+		if err := searcher.Join(ctx, left, o.internal(asSearch), emit); err != nil {
 			return err
 		}
 		if stats := searcher.Finish(); o.Stats != nil {

@@ -51,6 +51,7 @@ func TestJoinEqualsSearchAcrossBatches(t *testing.T) {
 }
 
 func TestJoinIndexesOnlyWhenThatPays(t *testing.T) {
+	t.Parallel()
 	data := clustered(seeded(12), 46_000, 64, 200, 2)
 	right, f := temporary(t, data[:20_000]), &fixture{t: t, vectors: data[:20_000]}
 	if few := join(t, right, records(0, data[20_000:20_050]), adjoin.JoinOptions{}); few.Stats.Plan != "exact" {
@@ -64,6 +65,7 @@ func TestJoinIndexesOnlyWhenThatPays(t *testing.T) {
 }
 
 func TestExcludeSelfKeepsDuplicates(t *testing.T) {
+	t.Parallel()
 	data := clustered(seeded(13), 600, 8, 5, 1)
 	copy(data[300:], data[:300])
 	snap := newFixture(t, data[:500]).index(adjoin.IndexOptions{}).append(data[500:]).latest()

@@ -21,6 +21,18 @@ type SearchOptions struct {
 	// Select lists the columns to return. Nil means all but the vectors; an empty slice means none.
 	Select []string
 
+	// Where is an SQL predicate that every row found passes; docs/predicates.md has the language.
+	Where  string
+	Params Params
+	// PostFilter applies Where to the K nearest rows instead, so that fewer may be left.
+	PostFilter bool
+	// AllowRows, unless nil, has the only rows that may be found, and BlockRows those that may not.
+	AllowRows, BlockRows *RowSet
+	// MinDistance and MaxDistance are inclusive bounds. With MaxDistance and no K, every row in range is found.
+	MinDistance, MaxDistance *float32
+	// MinSimilarity S means Cosine with a MaxDistance of 1 − S.
+	MinSimilarity *float64
+
 	// Recall is the mean share of the true nearest rows to find.
 	Recall float64
 	// Exact scans every row, and uses no index.
@@ -33,7 +45,13 @@ type SearchOptions struct {
 }
 
 func (s *Snapshot) plan(ctx context.Context, o SearchOptions) (*query.Searcher, error) {
-	return query.Plan(ctx, s.env, s.snap, query.Options{K: o.K, Column: o.On, Metric: vector.Metric(o.Metric),
+	metric, maxDistance, err := o.bounds()
+	if err != nil {
+		return nil, err
+	}
+	return query.Plan(ctx, s.env, s.snap, query.Options{K: o.K, Column: o.On, Metric: vector.Metric(metric),
+		Where: o.Where, Params: o.Params, PostFilter: o.PostFilter, Allow: o.AllowRows.unwrap(), Block: o.BlockRows.unwrap(),
+		MinDistance: o.MinDistance, MaxDistance: maxDistance,
 		Recall: o.Recall, Exact: o.Exact, Probes: o.NProbes, MaxProbes: o.MaxNProbes, Refine: o.Refine})
 }
 

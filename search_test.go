@@ -12,6 +12,7 @@ import (
 )
 
 func TestEveryDimensionAndMetricAgreesWithBruteForce(t *testing.T) {
+	t.Parallel()
 	for _, dim := range []int{1, 3, 7, 9, 100, 300, 4100, 65536} {
 		for _, metric := range metrics {
 			t.Run(fmt.Sprint(dim, metric), func(t *testing.T) {
@@ -27,6 +28,7 @@ func TestEveryDimensionAndMetricAgreesWithBruteForce(t *testing.T) {
 }
 
 func TestRecallTargetsAreMet(t *testing.T) {
+	t.Parallel()
 	for _, metric := range metrics {
 		data := clustered(seeded(2), 6300, 48, 40, 0.8)
 		f, queries := newFixture(t, data[:6000]).index(adjoin.IndexOptions{Metric: metric}), data[6000:]
@@ -61,6 +63,7 @@ func (f *fixture) wantOneAnswer(queries [][]float32, options adjoin.SearchOption
 }
 
 func TestBatchEqualsSingles(t *testing.T) {
+	t.Parallel()
 	for _, metric := range metrics {
 		data := clustered(seeded(3), 3100, 37, 20, 1)
 		copy(data[100:], data[:50]) // ties
@@ -86,6 +89,7 @@ func TestSmallBudgetGivesTheSameAnswer(t *testing.T) {
 }
 
 func TestOrthogonalVectorsAreAtCosineDistanceOne(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, [][]float32{{0, 1}, {-1, 0}}).index(adjoin.IndexOptions{Metric: adjoin.Cosine})
 	for _, options := range []adjoin.SearchOptions{{Exact: true}, {}, {NProbes: 1, Refine: new(2)}} {
 		if found := f.search([][]float32{{1, 0}}, options).Neighbors[0]; found[0].Distance != 1 || found[1].Distance != 2 {
@@ -95,6 +99,7 @@ func TestOrthogonalVectorsAreAtCosineDistanceOne(t *testing.T) {
 }
 
 func TestEstimatesAreOnTheScaleOfDistances(t *testing.T) {
+	t.Parallel()
 	for _, metric := range metrics {
 		data := generate(1020, 256, func(row, d int) float64 { return 50 + 100*seeded(uint64(row*256+d)).NormFloat64() })
 		f := newFixture(t, data[:1000]).index(adjoin.IndexOptions{Metric: metric})
@@ -109,6 +114,7 @@ func TestEstimatesAreOnTheScaleOfDistances(t *testing.T) {
 }
 
 func TestAppendedRowsAreMergedByDistance(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, [][]float32{{2, 0}, {9, 0}}).index(adjoin.IndexOptions{}).append([][]float32{{0, 3}, {0, 1}})
 	result := f.search([][]float32{{0, 0}}, adjoin.SearchOptions{NProbes: 1})
 	if got := rowIDs(result.Neighbors[0]); !slices.Equal(got, []uint64{3, 0, 2, 1}) || result.Stats.UnindexedRows != 2 {
@@ -117,6 +123,7 @@ func TestAppendedRowsAreMergedByDistance(t *testing.T) {
 }
 
 func TestLargeOffsetsDoNotCancel(t *testing.T) {
+	t.Parallel()
 	data := generate(256, 8, func(row, d int) float64 { return 10000 + 0.01*float64(row>>d&1) })
 	f := newFixture(t, data).index(adjoin.IndexOptions{})
 	for _, options := range []adjoin.SearchOptions{{K: 1, Exact: true}, {K: 1}} {
@@ -130,6 +137,7 @@ func TestLargeOffsetsDoNotCancel(t *testing.T) {
 }
 
 func TestExtremeMagnitudes(t *testing.T) {
+	t.Parallel()
 	for _, scale := range []float64{1e-30, 1e-18, 1e18, 1e30} {
 		for _, metric := range metrics[:2] {
 			rng := seeded(5)
@@ -143,12 +151,14 @@ func TestExtremeMagnitudes(t *testing.T) {
 }
 
 func TestDotWithVeryDifferentLengths(t *testing.T) {
+	t.Parallel()
 	rng := seeded(6)
 	data := generate(4200, 32, func(row, _ int) float64 { return math.Pow(10, float64(row%7)/2-1) * rng.NormFloat64() })
 	newFixture(t, data[:4000]).index(adjoin.IndexOptions{Metric: adjoin.Dot}).wantRecall(data[4000:], adjoin.SearchOptions{}, 0.94)
 }
 
 func TestTightDistantClusters(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ clusters, partitions, refine int }{{10, 10, 25}, {30, 0, 12}} {
 		data := clustered(seeded(7), 6200, 128, c.clusters, 100)
 		f := newFixture(t, data[:6000]).index(adjoin.IndexOptions{Partitions: c.partitions})
@@ -159,6 +169,7 @@ func TestTightDistantClusters(t *testing.T) {
 }
 
 func TestUnusableRowsNeverMatch(t *testing.T) {
+	t.Parallel()
 	nan := float32(math.NaN())
 	data := clustered(seeded(8), 3000, 8, 11, 2)
 	queries := slices.Clone(data[:50])
@@ -178,6 +189,7 @@ func TestUnusableRowsNeverMatch(t *testing.T) {
 }
 
 func TestTinyAndDegenerateTables(t *testing.T) {
+	t.Parallel()
 	identical := generate(1000, 4, func(int, int) float64 { return 1 })
 	for _, data := range [][][]float32{nil, {nil, nil}, identical[:1], clustered(seeded(9), 100, 4, 3, 1), identical} {
 		f := newFixture(t, data).index(adjoin.IndexOptions{Partitions: 400})
@@ -190,6 +202,7 @@ func TestTinyAndDegenerateTables(t *testing.T) {
 }
 
 func TestHugeK(t *testing.T) {
+	t.Parallel()
 	data := clustered(seeded(10), 5000, 8, 10, 1)
 	f := newFixture(t, data).index(adjoin.IndexOptions{})
 	f.wantRecall(data[:2], adjoin.SearchOptions{K: 4097}, 0.94)
@@ -198,6 +211,7 @@ func TestHugeK(t *testing.T) {
 }
 
 func TestTiesComeInRowOrder(t *testing.T) {
+	t.Parallel()
 	data := generate(5, 3, func(int, int) float64 { return 2 })
 	f := newFixture(t, data).index(adjoin.IndexOptions{})
 	for _, options := range []adjoin.SearchOptions{{K: 2}, {K: 5}, {K: 2, NProbes: 1, Refine: new(1)}, {K: 2, Exact: true}} {
@@ -208,6 +222,7 @@ func TestTiesComeInRowOrder(t *testing.T) {
 }
 
 func TestErrorsHaveKinds(t *testing.T) {
+	t.Parallel()
 	snap := newFixture(t, [][]float32{{1, 2}}).latest()
 	if _, err := snap.Search(t.Context(), [][]float32{{1, 2, 3}}, adjoin.SearchOptions{}); !errors.Is(err, adjoin.ErrInput) {
 		t.Errorf("wrong length: %v", err)
@@ -219,5 +234,15 @@ func TestErrorsHaveKinds(t *testing.T) {
 	}
 	if _, err := adjoin.Open(t.Context(), t.TempDir()+"/none"); !errors.Is(err, adjoin.ErrNotFound) {
 		t.Errorf("missing table: %v", err)
+	}
+}
+
+func TestCopiesDoNotFoolCalibration(t *testing.T) {
+	t.Parallel()
+	for _, metric := range metrics {
+		rng := seeded(18)
+		originals := clustered(rng, 1800, 24, 1, 0)
+		data := generate(4500, 24, func(row, d int) float64 { return float64(originals[row/3][d]) + 0.01*float64(row%2)*rng.NormFloat64() })
+		newFixture(t, data).index(adjoin.IndexOptions{Metric: metric}).wantRecall(originals[1500:], adjoin.SearchOptions{K: 1}, 0.92)
 	}
 }

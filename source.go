@@ -141,10 +141,10 @@ func arrowFile(file store.Info) Source {
 // streamOf opens a source as one stream of all its columns.
 func streamOf(ctx context.Context, env work.Env, source Source) (columns.Stream, error) {
 	left, err := openSource(ctx, env, source)
-	if err == nil && left.Snapshot != nil {
-		return left.Snapshot.Scan(ctx, env, columns.Names(left.Snapshot.Schema)), nil
+	if err != nil {
+		return columns.Stream{}, err
 	}
-	return left.Stream, err
+	return left.All(ctx, env), nil
 }
 
 func concatenate(ctx context.Context, env work.Env, name string, parts []Source) (columns.Stream, error) {

@@ -65,8 +65,8 @@ func OpenSource(ctx context.Context, source Source, options ...Option) (*Table, 
 	return guarded(func() (*Table, error) {
 		env := newEnv(options)
 		left, err := openSource(ctx, env, source)
-		if err == nil && left.Snapshot == nil {
-			left.Snapshot, err = table.Temporary(ctx, env, left.Stream)
+		if err == nil && (left.Snapshot == nil || left.Domain != nil) {
+			left.Snapshot, err = table.Temporary(ctx, env, left.All(ctx, env))
 		}
 		return &Table{env: env, fixed: left.Snapshot}, err
 	})
@@ -120,6 +120,9 @@ func Import(ctx context.Context, path string, source Source, how ImportOptions, 
 			left, err := openSource(ctx, env, source)
 			if err != nil {
 				return nil, err
+			}
+			if left.Domain != nil {
+				return nil, fault.New(ErrOption, "only whole files can be left in place")
 			}
 			return table.ImportInPlace(ctx, env, st, mode, left.Snapshot)
 		}

@@ -18,6 +18,7 @@ func (f *fixture) files(pattern string) []string {
 }
 
 func TestConcurrentAppendsAllLand(t *testing.T) {
+	t.Parallel()
 	f := &fixture{t: t, path: filepath.Join(t.TempDir(), "table")}
 	var writers sync.WaitGroup
 	for i := range 6 {
@@ -40,6 +41,7 @@ func TestConcurrentAppendsAllLand(t *testing.T) {
 }
 
 func TestSameInputGivesSameIndex(t *testing.T) {
+	t.Parallel()
 	data := clustered(seeded(15), 3000, 20, 10, 1)
 	var contents [2][]byte
 	for i, threads := range []int{1, 5} {
@@ -53,6 +55,7 @@ func TestSameInputGivesSameIndex(t *testing.T) {
 }
 
 func TestCancelledIndexLeavesNothing(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, clustered(seeded(16), 2000, 8, 5, 1))
 	for _, stage := range []string{"read", "train", "assign", "encode", "write", "calibrate"} {
 		ctx, cancel := context.WithCancel(t.Context())
@@ -68,6 +71,7 @@ func TestCancelledIndexLeavesNothing(t *testing.T) {
 }
 
 func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
+	t.Parallel()
 	data := clustered(seeded(17), 500, 16, 5, 1)
 	for _, pattern := range []string{"data/*", "_indexes/*.ivf", "_indexes/*.model", "_versions/*13.json"} {
 		for _, place := range []float64{0.02, 0.5, 0.99} {
@@ -95,6 +99,7 @@ func TestDamageIsAnErrorThatNamesTheFile(t *testing.T) {
 }
 
 func TestReplacedTableIsSeenAfresh(t *testing.T) {
+	t.Parallel()
 	f := newFixture(t, [][]float32{{1}, {2}}).index(adjoin.IndexOptions{})
 	f.wantRecall([][]float32{{0}}, adjoin.SearchOptions{NProbes: 1}, 1)
 	if err := os.RemoveAll(f.path); err != nil {

@@ -179,3 +179,42 @@ def test_progress_and_ctrl_c(adjoin, binary):
     os.close(screen)
     assert process.returncode == 130
     assert [path.name for path in Path().iterdir()] == ["a.parquet"]
+
+
+def test_types_that_parquet_libraries_stumble_on(adjoin):
+    table = pa.table(
+        {
+            "wait": pa.array([5], pa.duration("ms")),
+            "doc": pa.array(['{"a":1}'], pa.json_()),
+            "nothing": pa.nulls(1),
+            "v": [[1.0]],
+        }
+    )
+    pq.write_table(table, "a.parquet")
+    with pa.ipc.new_file("a.arrow", table.drop_columns("doc").schema) as writer:
+        writer.write_table(table.drop_columns("doc"))
+    row = json.loads(adjoin("search", "a.parquet", "--vector", "1"))
+    assert (row["wait"], row["doc"]) == (5, '{"a":1}')
+    row = json.loads(adjoin("search", "a.arrow", "--vector", "1"))
+    assert (row["wait"], row["nothing"]) == (5, None)
+
+
+def test_a_second_float_list_may_turn_out_ragged(adjoin):
+    save("1.parquet", scores=[[1.0]], v=[[1.0, 2.0]])
+    save("2.parquet", scores=[[1.0, 2.0]], v=[[3.0, 4.0]])
+    adjoin("import", "1.parquet", "2.parquet", "t")
+    assert json.loads(adjoin("search", "t", "--vector", "3,4", "-k", 1))["scores"] == [1, 2]
+    assert '"scores" differ in length' in adjoin.stderr
+
+
+def test_folders_hold_each_row_once_and_inputs_are_safe(adjoin):
+    for folder in "all/a", "all/_temporary", "elsewhere":
+        Path(folder).mkdir(parents=True)
+        save(f"{folder}/0.parquet", v=[[1.0]])
+    Path("all/b").symlink_to("../elsewhere")
+    Path("all/a/loop").symlink_to("..")
+    adjoin("import", "all", "all/table")
+    for source in "all", "all/*/*.parquet":
+        assert json.loads(adjoin("info", source, "--json"))["rows"] == 2
+    adjoin.fails("join", "all/a/0.parquet", "all", "-o", "all/a/0.parquet", code=2)
+    adjoin.fails("join", "all", "all", "-o", "x.csv", "--stats", "x.csv", code=2)

@@ -37,9 +37,10 @@ type app struct {
 
 // Main runs a command line and returns the exit code.
 func Main(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	signal.Ignore(syscall.SIGPIPE) // so that a closed pipe is an error, after which files are cleaned up
+	context.AfterFunc(ctx, stop)   // a second Ctrl-C ends the process at once
 	a := &app{start: time.Now()}
 	root := a.command()
 	root.SetArgs(args)
@@ -50,6 +51,8 @@ func Main(args []string) int {
 	case ctx.Err() != nil:
 		a.console.fail("interrupted")
 		return exitInterrupted
+	case errors.Is(err, syscall.EPIPE):
+		return exitFailure // whoever read the output has had enough
 	case !a.running:
 		a.console.fail(strings.Join(strings.Fields(err.Error()), " ") + " (see '" + command.CommandPath() + " --help')")
 		return exitUsage
@@ -122,28 +125,6 @@ func source(ctx context.Context, paths ...string) adjoin.Source {
 		}
 	}
 	return adjoin.Paths(paths...)
-}
-
-// interruptible lets Ctrl-C end a read that waits on a pipe.
-type interruptible struct {
-	ctx  context.Context
-	file *os.File
-}
-
-func (r interruptible) Read(p []byte) (int, error) {
-	var n int
-	buffer, done := make([]byte, min(len(p), 64<<10)), make(chan error, 1)
-	go func() {
-		var err error
-		n, err = r.file.Read(buffer)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return copy(p, buffer[:n]), err
-	case <-r.ctx.Done():
-		return 0, r.ctx.Err()
-	}
 }
 
 // snapshot pins the rows that a SOURCE argument names.

@@ -6,6 +6,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/pflag"
@@ -23,26 +24,20 @@ func (o *output) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.format, "format", "", "table, csv, jsonl, parquet or arrow (default: by extension; else table on a terminal, jsonl in a pipe)")
 }
 
-// direct is a stream or device, which cannot be replaced whole as a file can.
-type direct struct{ *os.File }
-
-func (direct) Commit() error { return nil }
-func (direct) Abort()        {}
-
-// create starts a file that the user named, or standard output for "-". It reports whether that is direct.
+// create starts a file that the user named, or standard output for "-". It reports whether that is a pipe or device.
 func create(ctx context.Context, path string) (store.Writer, bool, error) {
 	if path == "-" {
-		return direct{os.Stdout}, true, nil
+		return interruptible{ctx, os.Stdout}, true, nil
 	}
 	if info, err := os.Stat(path); err == nil {
 		for _, standard := range []*os.File{os.Stdout, os.Stderr} {
 			if open, err := standard.Stat(); err == nil && os.SameFile(info, open) {
-				return direct{standard}, true, nil
+				return interruptible{ctx, standard}, true, nil
 			}
 		}
 		if !info.Mode().IsRegular() {
 			file, err := os.OpenFile(path, os.O_WRONLY, 0)
-			return direct{file}, true, err
+			return interruptible{ctx, file}, true, err
 		}
 		if target, err := filepath.EvalSymlinks(path); err == nil {
 			path = target
@@ -50,6 +45,19 @@ func create(ctx context.Context, path string) (store.Writer, bool, error) {
 	}
 	w, err := store.Local("").Create(ctx, path)
 	return w, false, err
+}
+
+// checkOutputs refuses to write over an input, or twice to one file.
+func checkOutputs(outputs, inputs []string) error {
+	for i, output := range outputs {
+		if info, err := os.Stat(output); output == "" || output == "-" || err == nil && !info.Mode().IsRegular() {
+			continue
+		}
+		if slices.ContainsFunc(slices.Concat(inputs, outputs[:i]), func(other string) bool { return sameFile(output, other) }) {
+			return usage("%s is also an input or another output: choose another name", output)
+		}
+	}
+	return nil
 }
 
 // sink is an output that is open.

@@ -2,143 +2,47 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
-	"io"
-	"iter"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/adjoindb/adjoin"
-	"github.com/adjoindb/adjoin/internal/store"
 )
-
-// searchFlags is what join and search share.
-type searchFlags struct {
-	flags     *pflag.FlagSet
-	options   adjoin.JoinOptions
-	refine    int
-	output    output
-	statsPath string
-	stats     adjoin.Stats
-}
-
-func newSearchFlags(command *cobra.Command) *searchFlags {
-	f := &searchFlags{flags: command.Flags()}
-	flags, o := f.flags, &f.options
-	flags.SortFlags = false
-	flags.IntVarP(&o.K, "k", "k", 0, "rows to find for each query (default 10)")
-	flags.StringVar(&o.On, "on", "", "vector `column` to search (default: the only one)")
-	flags.StringVar(&o.LeftOn, "left-on", "", "vector `column` of the queries (default: the only one)")
-	flags.StringVar((*string)(&o.Metric), "metric", "", "l2, cosine or dot (default: the index's, else l2)")
-	flags.StringSliceVar(&o.Select, "select", nil, "`columns` to return (default: all but the vectors)")
-	flags.Float64Var(&o.Recall, "recall", 0.95, "mean share of the true nearest rows to find")
-	flags.BoolVar(&o.Exact, "exact", false, "scan every row, with no index")
-	flags.IntVar(&o.NProbes, "nprobes", 0, "partitions to scan, in place of what --recall needs")
-	flags.IntVar(&o.MaxNProbes, "max-nprobes", 0, "let each query go on up to this many partitions")
-	flags.IntVar(&f.refine, "refine", 0, "score k×`N` candidates exactly; 0 returns estimates")
-	f.output.register(flags)
-	flags.StringVar(&f.statsPath, "stats", "", "write statistics as JSON to this `file`")
-	return f
-}
-
-// resolve completes the options with what only the flags' presence tells.
-func (f *searchFlags) resolve() error {
-	for _, name := range []string{"k", "recall", "nprobes", "max-nprobes"} {
-		if flag := f.flags.Lookup(name); flag.Changed && flag.Value.String() == "0" {
-			return usage("%s must be above 0", name)
-		}
-	}
-	if f.flags.Changed("refine") {
-		f.options.Refine = &f.refine
-	}
-	f.options.Stats = &f.stats
-	return nil
-}
-
-type batches = iter.Seq2[arrow.RecordBatch, error]
-
-// answer opens the searched source, writes the rows that find yields, and reports.
-func (a *app) answer(ctx context.Context, f *searchFlags, path string, find func(*adjoin.Snapshot) batches) error {
-	if err := f.resolve(); err != nil {
-		return err
-	}
-	out, err := f.output.open(ctx)
-	if err != nil {
-		return err
-	}
-	defer out.Abort()
-	var statsFile store.Writer
-	if f.statsPath != "" {
-		if statsFile, _, err = create(ctx, f.statsPath); err != nil {
-			return err
-		}
-		defer statsFile.Abort()
-	}
-	snap, err := a.snapshot(ctx, path)
-	if err != nil {
-		return err
-	}
-	opened := time.Since(a.start).Seconds()
-	if err := a.drain(ctx, out, find(snap)); err != nil {
-		return err
-	}
-	seconds, total := &f.stats.Seconds, time.Since(a.start).Seconds()
-	seconds.Open, seconds.Write, seconds.Total = seconds.Open+opened, seconds.Write+total-opened-seconds.Total, total
-	a.console.say("%s for %s in %s, by %s", counted(f.stats.Rows, "row", "rows"), counted(f.stats.Queries, "query", "queries"),
-		a.elapsed(), describePlan(f.stats))
-	if statsFile == nil {
-		return nil
-	}
-	if err := writeJSON(statsFile, f.stats); err != nil {
-		return err
-	}
-	return statsFile.Commit()
-}
-
-func describePlan(stats adjoin.Stats) string {
-	if stats.Plan == "exact" {
-		return fmt.Sprintf("an exact scan (%s)", stats.Settings.Metric)
-	}
-	index := "the index"
-	if stats.Settings.TemporaryIndex {
-		index = "a temporary index"
-	}
-	plan := fmt.Sprintf("%s (%s, %.1f probes a query, refine %d)", index, stats.Settings.Metric, stats.Probes, stats.Refine)
-	if stats.UnindexedRows > 0 {
-		plan += " and a scan of " + counted(stats.UnindexedRows, "newer row", "newer rows")
-	}
-	return plan
-}
 
 func (a *app) joinCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "join LEFT RIGHT",
 		Short: "Pair each row of LEFT with its nearest rows of RIGHT",
 		Example: `  adjoin join queries.parquet products.parquet -k 10 -o matches.parquet
-  adjoin join products products --exclude-self --metric cosine`,
+  adjoin join products products --unique-pairs --min-similarity 0.95
+  adjoin join offers.parquet products --match country --where 'price < $most' --param most=50`,
 		Args: cobra.ExactArgs(2),
 	}
 	f := newSearchFlags(command)
 	f.flags.StringSliceVar(&f.options.LeftSelect, "left-select", nil, "`columns` of LEFT to return (default: all but the vectors)")
 	how := f.flags.String("how", "inner", "inner, or left to keep the rows of LEFT that find nothing")
 	f.flags.BoolVar(&f.options.ExcludeSelf, "exclude-self", false, "where LEFT is RIGHT, keep a row from finding itself")
+	f.flags.BoolVar(&f.options.UniquePairs, "unique-pairs", false, "where LEFT is RIGHT, report each pair of different rows once")
+	f.flags.Func("match", "find only rows that share this key, as `COL[=RIGHTCOL]`; repeatable", func(text string) error {
+		left, right, _ := strings.Cut(text, "=")
+		f.options.Match = append(f.options.Match, adjoin.Match{Left: left, Right: right})
+		return nil
+	})
 	command.RunE = a.run(func(ctx context.Context, args []string) error {
 		if f.options.KeepUnmatched = *how == "left"; *how != "left" && *how != "inner" {
 			return usage("unknown --how %q: use inner or left", *how)
 		}
-		return a.answer(ctx, f, args[1], func(right *adjoin.Snapshot) batches {
+		left := func(right *adjoin.Snapshot) adjoin.Source {
 			if sameFile(args[0], args[1]) {
-				return right.Join(ctx, right, f.options)
+				return right
 			}
-			return right.Join(ctx, source(ctx, args[0]), f.options)
-		})
+			return source(ctx, args[0])
+		}
+		return a.answer(ctx, f, question{args[1], args[0], left, func(right *adjoin.Snapshot) batches { return right.Join(ctx, left(right), f.options) }})
 	})
 	return command
 }
@@ -153,32 +57,45 @@ func (a *app) searchCommand() *cobra.Command {
 	}
 	literal := command.Flags().String("vector", "", "one query, as `[numbers]`")
 	queries := command.Flags().String("queries", "", "a `SOURCE` of queries")
+	like := command.Flags().String("like", "", "use the rows that pass this `predicate` as the queries")
 	f := newSearchFlags(command)
-	command.MarkFlagsOneRequired("vector", "queries")
-	command.MarkFlagsMutuallyExclusive("vector", "queries")
+	command.MarkFlagsOneRequired("vector", "queries", "like")
+	command.MarkFlagsMutuallyExclusive("vector", "queries", "like")
 	command.RunE = a.run(func(ctx context.Context, args []string) error {
-		if !f.flags.Changed("vector") {
-			return a.answer(ctx, f, args[0], func(snap *adjoin.Snapshot) batches {
-				return snap.SearchAll(ctx, source(ctx, *queries), f.options)
-			})
-		}
-		vector, err := parseVector(*literal)
-		if err != nil {
-			return err
-		}
-		return a.answer(ctx, f, args[0], func(snap *adjoin.Snapshot) batches {
-			return func(yield func(arrow.RecordBatch, error) bool) {
-				result, err := snap.Search(ctx, [][]float32{vector}, f.options.SearchOptions)
-				if err != nil {
-					yield(nil, err)
-					return
-				}
-				f.stats = result.Stats
-				yield(result.Rows, nil)
+		q := question{path: args[0], others: *queries}
+		switch {
+		case f.flags.Changed("queries"):
+			q.find = func(snap *adjoin.Snapshot) batches { return snap.SearchAll(ctx, source(ctx, *queries), f.options) }
+		case f.flags.Changed("like"):
+			where, err := predicateText("--like", *like)
+			if err != nil {
+				return err
 			}
-		})
+			q.find = func(snap *adjoin.Snapshot) batches {
+				return snap.SearchAll(ctx, snap.Where(where, f.options.Params), f.options)
+			}
+		default:
+			vector, err := parseVector(*literal)
+			if err != nil {
+				return err
+			}
+			q.find = func(snap *adjoin.Snapshot) batches { return searchOne(ctx, snap, vector, f) }
+		}
+		return a.answer(ctx, f, q)
 	})
 	return command
+}
+
+func searchOne(ctx context.Context, snap *adjoin.Snapshot, vector []float32, f *searchFlags) batches {
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		result, err := snap.Search(ctx, [][]float32{vector}, f.options.SearchOptions)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		f.stats = result.Stats
+		yield(result.Rows, nil)
+	}
 }
 
 // parseVector reads numbers that commas, or else spaces, separate, with or without brackets.
@@ -205,12 +122,5 @@ func parseVector(text string) ([]float32, error) {
 func sameFile(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)
-	return a == b || errA == nil && errB == nil && os.SameFile(first, second)
-}
-
-func writeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(value)
+	return filepath.Clean(a) == filepath.Clean(b) || errA == nil && errB == nil && os.SameFile(first, second)
 }

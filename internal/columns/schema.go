@@ -19,7 +19,7 @@ import (
 var Allocator = memory.NewGoAllocator()
 
 // Canonical returns the schema that the engine works in: nullable columns without metadata, vectors as
-// plain lists, and dictionaries and views as their values.
+// plain lists, dictionaries and views as their values, and durations, which Parquet lacks, as integers.
 func Canonical(schema *arrow.Schema) (*arrow.Schema, error) {
 	fields := make([]arrow.Field, schema.NumFields())
 	for i, field := range schema.Fields() {
@@ -35,6 +35,8 @@ func canonicalType(t arrow.DataType) arrow.DataType {
 	switch t := t.(type) {
 	case *arrow.DictionaryType:
 		return canonicalType(t.ValueType)
+	case *arrow.DurationType:
+		return arrow.PrimitiveTypes.Int64
 	case *arrow.StringViewType:
 		return arrow.BinaryTypes.String
 	case *arrow.BinaryViewType:
@@ -61,6 +63,9 @@ func Conform(a arrow.Array) (arrow.Array, error) {
 			}
 		}
 		return Gather(values.DataType(), []arrow.Array{values}, refs)
+	case *array.Duration:
+		data := a.Data()
+		return array.MakeFromData(array.NewData(arrow.PrimitiveTypes.Int64, a.Len(), data.Buffers(), nil, a.NullN(), data.Offset())), nil
 	case *array.StringView:
 		return fromViews(a, func(i int) []byte { return []byte(a.Value(i)) }), nil
 	case *array.BinaryView:
@@ -103,6 +108,9 @@ func Copy(schema *arrow.Schema, batch arrow.RecordBatch) (copied arrow.RecordBat
 }
 
 func copyArray(a arrow.Array) (arrow.Array, error) {
+	if a.DataType().ID() == arrow.NULL {
+		return array.NewNull(a.Len()), nil
+	}
 	if err := array.ValidateFull(a); err != nil {
 		return nil, err
 	}

@@ -169,14 +169,18 @@ func floats(a arrow.Array) []float32 {
 	return values
 }
 
-// Check learns from a batch whose first row has the given number, and then checks its vectors' lengths.
-func (d Dimensions) Check(batch arrow.RecordBatch, firstRow int64) error {
+// Check learns from a batch whose first row has the given number, and checks its vectors' lengths. A column
+// that earlier rows have not settled may still turn out Ragged, unless it is the last that could hold vectors.
+func (d Dimensions) Check(batch arrow.RecordBatch, firstRow int64, settled Dimensions) error {
 	for _, name := range d.Vectors() {
 		if d.Learn(name, Of(batch, name)); d[name] == Ragged {
 			continue
 		}
 		if err := CheckLengths(name, Of(batch, name), d[name], firstRow); err != nil {
-			return err
+			if settled[name] > 0 || len(d.Vectors()) == 1 {
+				return err
+			}
+			d[name] = Ragged
 		}
 	}
 	return nil

@@ -30,14 +30,15 @@ const (
 )
 
 // Expand returns the files that a file, folder or glob names, in order, by absolute path. In folders and globs,
-// names that start with a dot or an underscore are left out, as Spark and Hive leave them out.
+// names that start with a dot or an underscore are left out, as Spark and Hive leave them out. So are
+// the fragments of a table that lies within a folder.
 func Expand(ctx context.Context, pattern string) ([]store.Info, error) {
 	matches := []string{pattern}
 	if _, err := os.Stat(pattern); errors.Is(err, fs.ErrNotExist) {
 		if matches, _ = filepath.Glob(pattern); len(matches) == 0 {
 			return nil, fault.New(fault.ErrNotFound, "%s: no such file or folder", pattern)
 		}
-		matches = slices.DeleteFunc(matches, func(path string) bool { return hidden(filepath.Base(path)) })
+		matches = slices.DeleteFunc(matches, func(path string) bool { return wildlyHidden(pattern, path) })
 	}
 	var files []store.Info
 	for _, match := range matches {
@@ -63,11 +64,30 @@ func filesAt(ctx context.Context, path string) ([]store.Info, error) {
 		return []store.Info{file}, err
 	}
 	files, err := store.Local(path).List(ctx, "")
-	files = slices.DeleteFunc(files, func(f store.Info) bool { return slices.ContainsFunc(strings.Split(f.Name, "/"), hidden) })
+	tables := map[string]bool{}
+	for _, file := range files {
+		if folder, _, ok := strings.Cut(file.Name, "/_versions/"); ok {
+			tables[folder] = true
+		}
+	}
+	files = slices.DeleteFunc(files, func(f store.Info) bool {
+		parts := strings.Split(f.Name, "/")
+		return slices.ContainsFunc(parts, hidden) || tables[strings.Join(parts[:max(len(parts)-2, 0)], "/")]
+	})
 	for i := range files {
 		files[i].Name = store.Local(path).URI(files[i].Name)
 	}
 	return files, err
+}
+
+// wildlyHidden reports whether a wildcard of the pattern stands for a hidden name in a path that it matched.
+func wildlyHidden(pattern, path string) bool {
+	for ; filepath.Dir(path) != path; pattern, path = filepath.Dir(pattern), filepath.Dir(path) {
+		if hidden(filepath.Base(path)) && !hidden(filepath.Base(pattern)) {
+			return true
+		}
+	}
+	return false
 }
 
 func hidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }

@@ -3,6 +3,7 @@ package formats
 import (
 	"context"
 	"errors"
+"fmt"
 	"io"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -11,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
+"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/fault"
@@ -63,13 +65,13 @@ func (s *source) ReadAt(p []byte, offset int64) (int, error) {
 }
 
 // decode runs f, and blames the file for any failure that is not the source's.
-func (s *source) decode(name string, f func() error) error {
+func (s *source) decode(problem string, f func() error) error {
 	err := fault.Guard(f)
 	if s.err != nil {
 		return s.err
 	}
 	if err != nil {
-		return fault.New(fault.ErrInput, "%s is truncated or is not valid Parquet: %w", name, err)
+		return fault.New(fault.ErrInput, "%s: %w", problem, err)
 	}
 	return nil
 }
@@ -81,23 +83,36 @@ func (p *Parquet) reader(src *source) (*pqarrow.FileReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return pqarrow.NewFileReader(raw, pqarrow.ArrowReadProperties{BatchSize: chunkRows}, columns.Allocator)
+	reader, err := pqarrow.NewFileReader(raw, pqarrow.ArrowReadProperties{BatchSize: chunkRows}, columns.Allocator)
+	if err != nil {
+		return nil, err
+	}
+	// The library cannot read a duration, and would read JSON as bytes.
+	for _, field := range reader.Manifest.Fields {
+		switch id := field.Field.Type.ID(); {
+		case id == arrow.DURATION:
+			field.Field.Type = arrow.PrimitiveTypes.Int64
+		case len(field.Children) == 0 && raw.MetaData().Schema.Column(field.ColIndex).LogicalType().Equals(schema.JSONLogicalType{}):
+			field.Field.Type = arrow.BinaryTypes.String
+		}
+	}
+	return reader, nil
 }
 
 // OpenParquet reads the footer of a file. Its name is for messages.
 func OpenParquet(ctx context.Context, name string, size int64, read ReadAt) (*Parquet, error) {
 	p, src := &Parquet{name: name, size: size}, &source{ctx: ctx, read: read}
-	return p, src.decode(name, func() error {
+	return p, src.decode(name+" is truncated or is not valid Parquet", func() error {
 		reader, err := p.reader(src)
 		if err != nil {
 			return err
 		}
 		p.footer, p.manifest = reader.ParquetReader().MetaData(), reader.Manifest
-		schema, err := reader.Schema()
-		if err != nil {
-			return err
+		fields := make([]arrow.Field, len(p.manifest.Fields))
+		for i, field := range p.manifest.Fields {
+			fields[i] = *field.Field
 		}
-		if p.Schema, err = columns.Canonical(schema); err != nil {
+		if p.Schema, err = columns.Canonical(arrow.NewSchema(fields, nil)); err != nil {
 			return err
 		}
 		return p.divide()
@@ -113,6 +128,9 @@ func (p *Parquet) divide() error {
 		var decoded int64
 		for _, column := range group.Columns {
 			decoded += max(column.MetaData.TotalUncompressedSize, 2*column.MetaData.NumValues)
+			if sizes := column.MetaData.SizeStatistics; sizes != nil { // strings that a dictionary has shrunk
+				decoded += max(0, sizes.GetUnencodedByteArrayDataBytes()-column.MetaData.TotalUncompressedSize)
+			}
 		}
 		step := min(chunkRows, max(1, chunkBytes*group.NumRows/max(decoded, 1)))
 		for row := int64(0); row < group.NumRows; row += step {
@@ -142,7 +160,8 @@ func (p *Parquet) Cursor(ctx context.Context, column string, read ReadAt) *Curso
 // Read decodes a chunk.
 func (c *Cursor) Read(chunk int) (decoded arrow.Array, err error) {
 	chunks := c.file.Chunks
-	err = c.source.decode(c.file.name, func() error {
+	problem := fmt.Sprintf("column %q of %s is not valid or not supported", c.file.Schema.Field(c.field).Name, c.file.name)
+	err = c.source.decode(problem, func() error {
 		group := chunks[chunk].RowGroup
 		if c.next == nil || chunk < c.chunk || chunks[c.chunk-1].RowGroup != group {
 			if err := c.open(group); err != nil {

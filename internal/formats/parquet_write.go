@@ -45,6 +45,11 @@ func NewParquetWriter(w io.Writer, schema *arrow.Schema, layout Layout) (*Parque
 		properties = append(properties, parquet.WithCompressionPath(path, compress.Codecs.Uncompressed),
 			parquet.WithDictionaryPath(path, false), parquet.WithStatsPath(path, false))
 	}
+	for _, field := range schema.Fields() {
+		if _, err := pqarrow.ToParquet(arrow.NewSchema([]arrow.Field{field}, nil), nil, pqarrow.DefaultWriterProps()); err != nil {
+			return nil, fault.New(fault.ErrInput, "column %q, of type %s, cannot be stored as Parquet", field.Name, field.Type)
+		}
+	}
 	writer := &ParquetWriter{layout: layout}
 	return writer, fault.Guard(func() (err error) {
 		writer.file, err = pqarrow.NewFileWriter(schema, struct{ io.Writer }{w}, parquet.NewWriterProperties(properties...),
@@ -88,7 +93,7 @@ func Stored(ctx context.Context, schema *arrow.Schema) (*arrow.Schema, error) {
 		err = w.Close()
 	}
 	if err != nil {
-		return nil, fault.New(fault.ErrInput, "these columns cannot be stored as Parquet: %w", err)
+		return nil, err
 	}
 	p, err := OpenParquet(ctx, "the schema", int64(empty.Len()), func(_ context.Context, p []byte, offset int64) error {
 		copy(p, empty.Bytes()[offset:])

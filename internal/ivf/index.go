@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/google/uuid"
+
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/quant"
 	"github.com/adjoindb/adjoin/internal/simd"
@@ -18,11 +20,15 @@ import (
 // partition order. Views that it returns are valid while it is reachable.
 type Index struct {
 	*Model
+	// ID tells open indexes apart in cache keys.
+	ID string
 	// Rows is how many it holds, of the row ids below EndID.
 	Rows  int
 	EndID uint64
 	// Sizes has the rows of each partition.
-	Sizes    []int32
+	Sizes []int32
+	// All has every row as a member.
+	All      *Members
 	segments []*segment
 }
 
@@ -41,7 +47,7 @@ func ReadModel(ctx context.Context, objects store.Objects, file File) (*Model, e
 
 // Open opens the segments of a model, which are in order of row id.
 func Open(ctx context.Context, objects store.Objects, m *Model, infos []SegmentInfo) (*Index, error) {
-	x := &Index{Model: m, Sizes: make([]int32, len(m.Centroids))}
+	x := &Index{Model: m, ID: uuid.NewString(), Sizes: make([]int32, len(m.Centroids))}
 	for _, info := range infos {
 		if int64(x.Rows)+int64(info.Rows) >= quant.NoPosition {
 			return nil, fault.New(fault.ErrInput, "an index holds at most %d rows", uint32(quant.NoPosition-1))
@@ -55,6 +61,7 @@ func Open(ctx context.Context, objects store.Objects, m *Model, infos []SegmentI
 		}
 		x.segments, x.Rows, x.EndID = append(x.segments, s), x.Rows+info.Rows, info.EndID
 	}
+	x.All = x.newMembers(x.Sizes, nil)
 	return x, nil
 }
 
@@ -69,6 +76,8 @@ type Reader struct {
 	ranges []store.Range
 	views  [][]byte
 	values []float32
+	rows   []vector.Row
+	kept   []float32
 }
 
 func (r *Reader) read(ctx context.Context, s *segment) error {
@@ -150,6 +159,20 @@ func (r *Reader) Vectors(ctx context.Context, x *Index, positions []uint32, visi
 		positions = positions[n:]
 	}
 	return nil
+}
+
+// Rows is Vectors for rows that are needed together. They are valid until the next call.
+func (r *Reader) Rows(ctx context.Context, x *Index, positions []uint32) ([]vector.Row, error) {
+	if r.rows = r.rows[:0]; x.Half {
+		r.kept = work.Resize(r.kept, len(positions)*x.Dim)
+	}
+	err := r.Vectors(ctx, x, positions, func(row vector.Row) {
+		if x.Half {
+			row.Values = append(r.kept[len(r.rows)*x.Dim:][:0], row.Values...)
+		}
+		r.rows = append(r.rows, row)
+	})
+	return r.rows, err
 }
 
 func (x *Index) segmentAt(position uint32) *segment {

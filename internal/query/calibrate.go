@@ -3,12 +3,14 @@ package query
 import (
 	"cmp"
 	"context"
+	"math"
 	"slices"
 
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/ivf"
 	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/table"
+	"github.com/adjoindb/adjoin/internal/topk"
 	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
 )
@@ -17,11 +19,12 @@ import (
 var calibratedKs = []int{1, 3, 10, 30, 100}
 
 // CreateIndex builds, calibrates and commits an index.
-func CreateIndex(ctx context.Context, env work.Env, snap *table.Snapshot, column string, spec ivf.Spec) (*table.Snapshot, error) {
-	column, err := snap.VectorColumn(column)
+func CreateIndex(ctx context.Context, env work.Env, snap *table.Snapshot, named string, spec ivf.Spec) (*table.Snapshot, error) {
+	column, err := snap.VectorColumn(named)
 	if err != nil {
 		return nil, err
 	}
+	noteRagged(env, snap.Dimensions, named, column)
 	if spec, err = completeSpec(spec); err != nil {
 		return nil, err
 	}
@@ -55,12 +58,37 @@ func (s *Searcher) buildTemporary(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := calibrate(ctx, s.env, built, []int{min(s.k, slices.Max(calibratedKs))}); err != nil {
+	ks := []int{min(s.k, slices.Max(calibratedKs))}
+	if s.options.inRange() {
+		ks = append(ks, slices.Max(calibratedKs))
+	}
+	if err := calibrate(ctx, s.env, built, ks); err != nil {
 		return err
 	}
-	s.use(built.Index)
-	s.settings.TemporaryIndex = s.index != nil
-	return nil
+	s.settings.TemporaryIndex = true
+	return s.use(ctx, built.Index)
+}
+
+// mostCopies is the most copies of a sample row that are recognised as such.
+const mostCopies = 64
+
+// copies counts the leading hits of a sample row that are far nearer to it than the rest. Real queries have no
+// such copies in the table, and would need more probing than a row that has.
+func (s *Searcher) copies(q *query, hits []topk.Hit) (n int) {
+	const squaredRatio = 0.06
+	self := float64(s.settings.Metric.Distance(q.Values, q.Values, 1))
+	squared := func(i int) float64 {
+		if s.settings.Metric == vector.L2 {
+			return float64(hits[i].Distance) * float64(hits[i].Distance)
+		}
+		return math.Abs(float64(hits[i].Distance) - self)
+	}
+	for i, farthest := 0, 0.0; i < min(mostCopies, len(hits)-1); i++ {
+		if farthest = max(farthest, squared(i)); farthest < squaredRatio*squared(i+1) {
+			n = i + 1
+		}
+	}
+	return n
 }
 
 // calibrate searches for the sample rows, leaving out their matches with themselves, and stores the curves.
@@ -73,42 +101,17 @@ func calibrate(ctx context.Context, env work.Env, built *table.Built, ks []int) 
 		ks[i] = min(ks[i], built.Rows-1)
 	}
 	ks = slices.Compact(ks)
-	s := &Searcher{env: env, dim: built.Dim, index: built.Index, settings: Settings{Metric: built.Metric}}
-	queries, err := s.newQueries(ctx, len(built.Sample), slices.Max(ks), func(i int) []float32 { return built.Sample[i].Values })
+	s := &Searcher{env: env, dim: built.Dim, index: built.Index, scope: &scope{members: built.All}, settings: Settings{Metric: built.Metric}}
+	queries, err := s.newQueries(ctx, len(built.Sample), slices.Max(ks)+mostCopies, func(i int) []float32 { return built.Sample[i].Values })
 	if err != nil {
 		return err
 	}
 	for _, q := range queries {
 		q.self = built.Sample[q.ID].ID
 	}
-	if err := s.scanIndexed(ctx, queries, env.Stage("calibrate", int64(built.Rows))); err != nil {
+	if err := s.scanScope(ctx, env, new(ivf.Reader), queries, env.Stage("calibrate", int64(built.Rows))); err != nil {
 		return err
 	}
-	built.Calibration, err = s.survey(ctx, queries, ks)
+	built.Calibration, err = s.survey(ctx, queries, ks, s.copies)
 	return err
-}
-
-// scanIndexed offers the queries every exact vector of the index.
-func (s *Searcher) scanIndexed(ctx context.Context, queries []*query, progress func(int)) error {
-	var reader ivf.Reader
-	scan, window := newExactScan(s.env, s.settings.Metric, s.dim, queries), max(1, 8<<20/(4*s.dim))
-	values, rows, positions := make([]float32, min(window, s.index.Rows)*s.dim), []vector.Row{}, []uint32{}
-	for first := 0; first < s.index.Rows; first += window {
-		rows, positions = rows[:0], positions[:0]
-		for i := first; i < min(first+window, s.index.Rows); i++ {
-			positions = append(positions, uint32(i))
-		}
-		err := reader.Vectors(ctx, s.index, positions, func(row vector.Row) {
-			row.Values = append(values[len(rows)*s.dim:][:0], row.Values...)
-			rows = append(rows, row)
-		})
-		if err == nil {
-			err = scan.offer(ctx, rows)
-		}
-		if err != nil {
-			return err
-		}
-		progress(len(rows))
-	}
-	return nil
 }

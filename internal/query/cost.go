@@ -11,25 +11,33 @@ import (
 // exactCost is for scoring rows by matrix product.
 func exactCost(rows float64, dim int) float64 { return rows * (0.3 + 0.025*float64(dim)) }
 
+// routeCost is for ranking the partitions and preparing to scan them.
+func routeCost(m *ivf.Model) float64 {
+	return exactCost(float64(len(m.Centroids)), m.Dim) + 1000 + 5*float64(m.Dim)
+}
+
 // probeCost is for scanning partitions that hold rows in all, and refining candidates.
 func probeCost(m *ivf.Model, partitions, rows, candidates float64) float64 {
 	visit, candidate := 60+0.1*float64(m.Dim), 60+0.15*float64(m.Dim)
 	return partitions*visit + rows*m.Codec.Cost() + candidates*candidate
 }
 
-// temporaryIndexQueries returns from how many queries building an index finishes sooner than scanning exactly.
-// It returns 0 where it never does.
-func temporaryIndexQueries(rows int64, dim int) int {
+// temporaryIndexQueries returns from how many queries indexing all rows finishes sooner than scanning so many
+// of them for each. It returns 0 where it never does.
+func temporaryIndexQueries(rows, scanned int64, dim, k int) int {
 	const (
 		fewestRows = 4096
-		// indexShare is a cautious guess at a probing query's cost beside an exact one's.
-		indexShare = 0.15
+		// rowsPerNeighbour is how many rows must be scanned for each one found for probing to gain much.
+		rowsPerNeighbour = 50
+		// indexShare is a cautious guess at a probing query's cost beside a scan of all rows.
+		indexShare = 0.06
 	)
-	if rows < fewestRows {
+	saved := exactCost(float64(scanned)-indexShare*float64(rows), dim)
+	if scanned < max(fewestRows, rowsPerNeighbour*int64(k)) || saved <= 0 {
 		return 0
 	}
 	n, partitions := float64(rows), float64(ivf.DefaultPartitions(int(rows)))
 	build := exactCost((n+7*kmeans.RowsPerCentroid*partitions)*partitions, dim) + n*(300+15*float64(dim))
 	calibrate := ivf.SampleRows * (1.2*exactCost(n, dim) + 5e5)
-	return int((build + calibrate) / ((1 - indexShare) * exactCost(n, dim)))
+	return int((build + calibrate) / saved)
 }

@@ -28,8 +28,8 @@ func (v *survey) curve(j int) []ivf.Point {
 			total := 0
 			for i := range v.samples {
 				s := &v.samples[i]
-				limit := gapLimit(s.nearest, gap, s.reach[start][j])
-				reached[i] = max(min(probes, len(s.scores)), sort.Search(len(s.scores), func(p int) bool { return s.scores[p] > limit }))
+				limit := gapLimit(s.nearest[start], gap, s.reach[start][j])
+				reached[i] = max(s.probed[start], sort.Search(len(s.scores), func(p int) bool { return s.scores[p] > limit }))
 				total += reached[i]
 			}
 			mean := float64(total) / float64(len(v.samples))
@@ -38,7 +38,7 @@ func (v *survey) curve(j int) []ivf.Point {
 			}
 			lastMean = mean
 			for _, most := range slices.Compact([]int{min(partitions, int(math.Ceil(2*mean))), min(partitions, int(5*mean)), partitions}) {
-				points = v.try(points, j, ivf.Probing{Probes: probes, MaxProbes: most, Gap: gap}, reached)
+				points = v.try(points, j, start, ivf.Probing{Probes: probes, MaxProbes: most, Gap: gap}, reached)
 			}
 		}
 	}
@@ -54,13 +54,14 @@ func (v *survey) curve(j int) []ivf.Point {
 }
 
 // try appends a rule's point for each rung of refines, given how many partitions each sample's gap reaches.
-func (v *survey) try(points []costedPoint, j int, rule ivf.Probing, reached []int) []costedPoint {
+func (v *survey) try(points []costedPoint, j, start int, rule ivf.Probing, reached []int) []costedPoint {
 	k, n := v.ks[j], float64(len(v.samples))
 	rungs, _ := slices.BinarySearch(v.refines, (v.candidates+k-1)/k)
 	sums, squares := make([]int, rungs+1), make([]int, rungs+1)
 	var probes, rows float64
 	for i := range v.samples {
-		s, probed := &v.samples[i], min(reached[i], rule.MaxProbes)
+		s := &v.samples[i]
+		probed := max(s.probed[start], min(reached[i], s.mostProbes(rule.MaxProbes)))
 		probes, rows = probes+float64(probed), rows+float64(s.rows[probed-1])
 		for r, hits := range s.hits[j][v.rung[probed]*len(v.refines):][:len(sums)] {
 			sums[r] += int(hits)

@@ -22,13 +22,11 @@ const (
 // exactScan finds the exact nearest rows for a batch. A matrix product shortlists, with a margin that covers
 // its rounding, and the shortlist is scored by differences; so the answer is that of scoring every pair.
 type exactScan struct {
-	env    work.Env
 	metric vector.Metric
 	dim    int
 	// slack bounds the relative rounding error of a product and of the distance that it stands for.
-	slack   float32
-	groups  []*queryGroup
-	buffers []exactBuffers
+	slack  float32
+	groups []*queryGroup
 }
 
 type queryGroup struct {
@@ -43,8 +41,10 @@ type exactBuffers struct {
 	scales       [slabRows]float32
 }
 
-func newExactScan(env work.Env, metric vector.Metric, dim int, queries []*query) *exactScan {
-	e := &exactScan{env: env, metric: metric, dim: dim, slack: float32(5*dim/2+32) * 0x1p-24, buffers: make([]exactBuffers, env.Workers())}
+var exactBufferPool = sync.Pool{New: func() any { return new(exactBuffers) }}
+
+func newExactScan(metric vector.Metric, dim int, queries []*query) *exactScan {
+	e := &exactScan{metric: metric, dim: dim, slack: float32(5*dim/2+32) * 0x1p-24}
 	for members := range slices.Chunk(queries, min(max(groupValues/dim/simd.BlockRows, 2), 8)*simd.BlockRows) {
 		e.groups = append(e.groups, &queryGroup{members, sync.OnceValue(func() *simd.Matrix {
 			m := simd.NewMatrix(len(members), dim)
@@ -58,20 +58,20 @@ func newExactScan(env work.Env, metric vector.Metric, dim int, queries []*query)
 }
 
 // offer scores rows for every query. Where there are few groups, workers share the rows out too.
-func (e *exactScan) offer(ctx context.Context, rows []vector.Row) error {
+func (e *exactScan) offer(ctx context.Context, env work.Env, rows []vector.Row) error {
 	const fewestShardRows = 256
 	shards := 1
-	if workers := e.env.Workers(); workers > 1 {
+	if workers := env.Workers(); workers > 1 {
 		shards = max(1, min(8*workers/len(e.groups), len(rows)/fewestShardRows))
 	}
-	return e.env.For(ctx, len(e.groups)*shards, func(worker, task int) error {
+	return env.For(ctx, len(e.groups)*shards, func(_, task int) error {
 		shard := task / len(e.groups)
-		e.scan(&e.buffers[worker], e.groups[task%len(e.groups)], rows[shard*len(rows)/shards:(shard+1)*len(rows)/shards])
+		e.scan(e.groups[task%len(e.groups)], rows[shard*len(rows)/shards:(shard+1)*len(rows)/shards])
 		return nil
 	})
 }
 
-func (e *exactScan) scan(b *exactBuffers, group *queryGroup, rows []vector.Row) {
+func (e *exactScan) scan(group *queryGroup, rows []vector.Row) {
 	if len(group.queries) < fewestForProduct || len(rows) < simd.TileRows {
 		for i := range rows {
 			for _, q := range group.queries {
@@ -80,7 +80,8 @@ func (e *exactScan) scan(b *exactBuffers, group *queryGroup, rows []vector.Row) 
 		}
 		return
 	}
-	m := *group.packed()
+	m, b := *group.packed(), exactBufferPool.Get().(*exactBuffers)
+	defer exactBufferPool.Put(b)
 	width := len(m.Bias)
 	b.bias, b.scores, b.masks = append(b.bias[:0], m.Bias...), work.Resize(b.scores, slabRows*width), work.Resize(b.masks, width/simd.BlockRows)
 	m.Bias = b.bias

@@ -3,22 +3,22 @@ package query
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/fault"
-	"github.com/adjoindb/adjoin/internal/table"
 	"github.com/adjoindb/adjoin/internal/topk"
-	"github.com/adjoindb/adjoin/internal/work"
 )
 
 // JoinOptions is what a join asks beyond its Options. The root package documents the fields.
 type JoinOptions struct {
-	LeftColumn         string
-	Select, LeftSelect []string
-	KeepUnmatched      bool
-	ExcludeSelf        bool
+	LeftColumn               string
+	Select, LeftSelect       []string
+	KeepUnmatched            bool
+	Match                    []Match
+	ExcludeSelf, UniquePairs bool
 	// AsSearch gives the result a search's columns, and never builds an index.
 	AsSearch bool
 }
@@ -31,17 +31,48 @@ type joiner struct {
 	leftColumn string
 	layout     *layout
 	schema     *arrow.Schema
+	// outputRows is the size of the next batch of the result. It starts small, and follows the rows' real size.
+	outputRows int
 	emit       func(arrow.RecordBatch) error
-	// done is how many left rows were joined.
-	done int64
 }
 
 // Join passes the result to emit in batches: at least one, so that an empty result still has its schema.
-func (s *Searcher) Join(ctx context.Context, left Left, options JoinOptions, emit func(arrow.RecordBatch) error) (err error) {
-	if options.ExcludeSelf && (left.Snapshot == nil || left.Snapshot.CommitID != s.snap.CommitID) {
-		return fault.New(fault.ErrOption, "--exclude-self needs the same table or files on both sides")
+func (s *Searcher) Join(ctx context.Context, left Left, options JoinOptions, emit func(arrow.RecordBatch) error) error {
+	ctx = s.counting(ctx)
+	return s.withJoiner(ctx, left, options, func(j *joiner) error {
+		j.emit = emit
+		if worthwhile, err := j.worthIndexing(); err != nil {
+			return err
+		} else if worthwhile {
+			if err := j.buildTemporary(ctx); err != nil {
+				return err
+			}
+		}
+		var err error
+		if j.UniquePairs {
+			err = j.joinUnique(ctx)
+		} else {
+			err = j.eachBatch(ctx, "join", j.search, j.writeBatch)
+		}
+		if err == nil && s.stats.Rows == 0 {
+			return j.write(ctx, nil, pairs{})
+		}
+		return err
+	})
+}
+
+// withJoiner checks a join's options, opens its left side, and calls f.
+func (s *Searcher) withJoiner(ctx context.Context, left Left, options JoinOptions, f func(*joiner) error) (err error) {
+	if (options.ExcludeSelf || options.UniquePairs) && (left.Snapshot == nil || left.Snapshot.CommitID != s.snap.CommitID) {
+		return fault.New(fault.ErrOption, "--exclude-self and --unique-pairs need the same table or files on both sides")
 	}
-	j := &joiner{Searcher: s, JoinOptions: options, emit: emit}
+	if options.UniquePairs {
+		if s.post != nil || left.Domain != nil {
+			return fault.New(fault.ErrOption, "--unique-pairs takes its rows from --where, and cannot filter either side in another way")
+		}
+		left.Domain = s.domain // either row of a pair may end up on the right, so both must qualify
+	}
+	j := &joiner{Searcher: s, JoinOptions: options, outputRows: 256}
 	if j.left, err = openLeft(left); err != nil {
 		return err
 	}
@@ -49,29 +80,76 @@ func (s *Searcher) Join(ctx context.Context, left Left, options JoinOptions, emi
 	if err := j.resolve(); err != nil {
 		return err
 	}
-	j.left.project(s.counting(ctx), s.env, left.Snapshot, append(j.layout.names(fromLeft), j.leftColumn))
-	if err := j.considerIndexing(ctx); err != nil {
-		return err
+	needed := append(j.layout.names(fromLeft), j.leftColumn)
+	if len(j.Match) > 0 {
+		if err := s.divide(ctx, j.left.side, j.Match); err != nil {
+			return err
+		}
+		needed = append(needed, s.keys.left...)
 	}
-	progress := s.env.Stage("join", j.left.rows)
-	for {
-		batches, count, err := j.left.take(s.batchSize())
+	j.left.start(ctx, s.env, needed)
+	return f(j)
+}
+
+// eachBatch takes the left side in batches, and passes what find gives for each to use.
+func (j *joiner) eachBatch(ctx context.Context, stage string, find func(context.Context, leftBatch) ([][]topk.Hit, error),
+	use func(context.Context, leftBatch, [][]topk.Hit) error) error {
+	// How much a range search finds is learnt as it goes.
+	p, most := j.firstPass(), math.MaxInt
+	if j.options.inRange() {
+		p.k, most = defaultK, 256
+	}
+	for progress := j.env.Stage(stage, j.left.rows); ; {
+		batch, err := j.left.take(min(most, j.batchSize(p)))
+		if err != nil || batch.rows == 0 {
+			return err
+		}
+		results, err := find(ctx, batch)
 		if err != nil {
 			return err
 		}
-		if count == 0 {
-			break
+		found := 0
+		for _, hits := range results {
+			found += len(hits)
 		}
-		if err := j.joinBatch(ctx, batches, count); err != nil {
+		p.k, most = max(p.k, found/batch.rows), min(most, math.MaxInt/4)*4
+		if err := use(ctx, batch, results); err != nil {
 			return err
 		}
-		j.done += int64(count)
-		progress(count)
+		progress(batch.rows)
 	}
-	if s.stats.Rows == 0 {
-		return j.write(ctx, nil, pairs{})
+}
+
+// joinUnique goes through the left side twice: to find the pairs, and to write them.
+func (j *joiner) joinUnique(ctx context.Context) error {
+	const guessInRange = 100
+	each := j.k
+	if j.options.inRange() {
+		each = guessInRange
 	}
-	return nil
+	unique := newUniquePairs(j.snap.NextRowID, each)
+	defer unique.close()
+	err := j.eachBatch(ctx, "join", j.search, func(_ context.Context, batch leftBatch, results [][]topk.Hit) (err error) {
+		for i := 0; i < batch.rows && err == nil; i++ {
+			err = unique.add(batch.ids[i], results[i])
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	names := j.layout.names(fromLeft)
+	if len(names) == 0 {
+		names = []string{j.leftColumn} // some column has to count the rows
+	}
+	j.left.start(ctx, j.env, names)
+	return j.eachBatch(ctx, "write", func(_ context.Context, batch leftBatch) (results [][]topk.Hit, err error) {
+		results = make([][]topk.Hit, batch.rows)
+		for i := 0; i < batch.rows && err == nil; i++ {
+			results[i], err = unique.take(batch.ids[i])
+		}
+		return results, err
+	}, j.writeBatch)
 }
 
 func (j *joiner) resolve() (err error) {
@@ -82,6 +160,7 @@ func (j *joiner) resolve() (err error) {
 	if j.leftColumn, err = j.left.vectorColumn(name); err != nil {
 		return err
 	}
+	noteRagged(j.env, j.left.dimensions, name, j.leftColumn)
 	if dim := j.left.dimensions[j.leftColumn]; dim > 0 && j.dim > 0 && dim != j.dim {
 		return fault.New(fault.ErrInput, "the vectors of %s (column %q) have %d values from their first row on, but those of %s (column %q) have %d",
 			j.left.name, j.leftColumn, dim, j.snap.Name, j.column, j.dim)
@@ -97,93 +176,51 @@ func (j *joiner) resolve() (err error) {
 	return err
 }
 
-// considerIndexing builds a temporary index over plain files if the join then finishes sooner.
-func (j *joiner) considerIndexing(ctx context.Context) (err error) {
-	if j.snap.Stored() || j.AsSearch || j.options.Exact || j.options.Recall == 1 || j.dim == 0 {
-		return nil
+// worthIndexing reports whether the join finishes sooner with a temporary index over plain files.
+func (j *joiner) worthIndexing() (bool, error) {
+	o := j.options
+	if j.snap.Stored() || j.AsSearch || o.Exact || o.Recall == 1 || o.MinDistance != nil || j.dim == 0 || j.domain.Rows == 0 {
+		return false, nil
 	}
-	const largestShare = 50 // probing gains little once k is more than this part of the rows
-	worthwhile := j.options.byHand()
-	if queries := temporaryIndexQueries(j.snap.Rows(), j.dim); !worthwhile && queries > 0 && int64(j.k) < j.snap.Rows()/largestShare {
-		if worthwhile = j.left.rows >= int64(queries); j.left.rows == 0 {
-			worthwhile, err = j.left.has(queries)
-		}
+	scanned := j.domain.Rows
+	if j.keys != nil {
+		scanned = j.keys.typicalRows()
 	}
-	if !worthwhile || err != nil {
-		return err
+	queries := temporaryIndexQueries(j.snap.Rows(), scanned, j.dim, j.k)
+	switch {
+	case o.byHand() || queries == 0:
+		return o.byHand(), nil
+	case j.left.rows > 0:
+		return j.left.rows >= int64(queries), nil
 	}
-	return j.buildTemporary(ctx)
+	return j.left.has(queries)
 }
 
-func (j *joiner) joinBatch(ctx context.Context, batches []arrow.RecordBatch, count int) error {
-	values, refs := make([][]float32, 0, count), make([]columns.Ref, 0, count)
-	for b, batch := range batches {
-		vectors := columns.Of(batch, j.leftColumn)
+func (j *joiner) search(ctx context.Context, batch leftBatch) ([][]topk.Hit, error) {
+	values := make([][]float32, 0, batch.rows)
+	var numbers []int32
+	for _, record := range batch.records {
+		vectors := columns.Of(record, j.leftColumn)
 		if j.dim > 0 {
-			if err := columns.CheckLengths(j.leftColumn, vectors, j.dim, j.done+int64(len(refs))); err != nil {
-				return fmt.Errorf("%s: %w", j.left.name, err)
+			if err := columns.CheckLengths(j.leftColumn, vectors, j.dim, batch.first+int64(len(values))); err != nil {
+				return nil, fmt.Errorf("%s: %w", j.left.name, err)
 			}
 		}
-		values = append(values, columns.Floats(vectors)...)
-		for row := range int32(batch.NumRows()) {
-			refs = append(refs, columns.Ref{Array: int32(b), Row: row})
+		if values = append(values, columns.Floats(vectors)...); j.keys != nil {
+			numbers = append(numbers, j.keys.of(record)...)
 		}
 	}
-	queries, err := j.newQueries(ctx, count, j.k, func(i int) []float32 { return values[i] })
-	if err != nil {
-		return err
+	queries, err := j.newQueries(ctx, batch.rows, j.firstPass().k, func(i int) []float32 { return values[i] })
+	if j.count(batch.rows, len(queries)); err == nil && j.keys != nil {
+		queries, err = j.narrow(ctx, queries, numbers)
 	}
-	if j.ExcludeSelf {
+	if err != nil {
+		return nil, err
+	}
+	if j.ExcludeSelf || j.UniquePairs {
 		for _, q := range queries {
-			q.self = uint64(j.done) + q.ID
+			q.self = batch.ids[q.ID]
 		}
 	}
-	results, err := j.searchBatch(ctx, count, queries)
-	if err != nil {
-		return err
-	}
-	var p pairs
-	most := j.outputRows(batches, count)
-	for i, hits := range results {
-		if len(hits) == 0 && j.KeepUnmatched {
-			hits = []topk.Hit{{RowID: table.NoRow}}
-		}
-		for rank, hit := range hits {
-			if p.add(refs[i], j.done+int64(i), rank+1, hit); len(p.ids) == most {
-				if err := j.write(ctx, batches, p); err != nil {
-					return err
-				}
-				p = pairs{}
-			}
-		}
-	}
-	if len(p.ids) == 0 {
-		return nil
-	}
-	return j.write(ctx, batches, p)
-}
-
-// outputRows returns how many rows of the result fit in their share of the budget.
-func (j *joiner) outputRows(batches []arrow.RecordBatch, count int) int {
-	const mostBytes, rightColumnBytes = 128 << 20, 128
-	rowBytes := int64(64)
-	for _, name := range j.layout.names(fromLeft) {
-		for _, batch := range batches {
-			rowBytes += columns.Bytes(columns.Of(batch, name)) / int64(count)
-		}
-	}
-	for _, name := range j.layout.names(fromRight) {
-		rowBytes += rightColumnBytes + 8*int64(max(j.snap.Dimensions[name], 0))
-	}
-	return int(max(1, min(mostBytes, work.Memory()/16)/rowBytes))
-}
-
-func (j *joiner) write(ctx context.Context, left []arrow.RecordBatch, p pairs) error {
-	batch, err := j.assemble(ctx, j.layout, j.schema, left, p)
-	if err != nil {
-		return err
-	}
-	defer timed(&j.stats.Seconds.Write)()
-	j.stats.Rows += batch.NumRows()
-	return j.emit(batch)
+	return j.searchBatch(ctx, batch.rows, queries)
 }

@@ -13,15 +13,44 @@ import (
 	"github.com/adjoindb/adjoin/internal/work"
 )
 
-// Left is the streaming side of a join: a snapshot or, where that is nil, a stream.
+// Left is the streaming side of a join: rows of a snapshot or, where that is nil, a stream.
 type Left struct {
 	Snapshot *table.Snapshot
-	Stream   columns.Stream
+	// Domain is the snapshot's rows to use. Nil means all.
+	Domain *table.Domain
+	Stream columns.Stream
+}
+
+// Rows returns the snapshot's rows to use.
+func (l Left) Rows() *table.Domain {
+	if l.Domain == nil {
+		return l.Snapshot.All()
+	}
+	return l.Domain
+}
+
+// All returns the rows with all their columns.
+func (l Left) All(ctx context.Context, env work.Env) columns.Stream {
+	if l.Snapshot == nil {
+		return l.Stream
+	}
+	return l.Snapshot.Scan(ctx, env, columns.Names(l.Snapshot.Schema), l.Rows())
+}
+
+// leftBatch is consecutive left rows.
+type leftBatch struct {
+	records []arrow.RecordBatch
+	// first is the place of the first among all left rows.
+	first int64
+	rows  int
+	// ids has their row ids, where they come from a snapshot.
+	ids []uint64
 }
 
 // leftReader hands out the left side in batches of any size.
 type leftReader struct {
 	side
+	source     Left
 	dimensions columns.Dimensions
 	rows       int64 // in all, or 0 if unknown
 	next       func() (arrow.RecordBatch, error, bool)
@@ -29,13 +58,16 @@ type leftReader struct {
 	// ahead is what was read and not yet handed out.
 	ahead     []arrow.RecordBatch
 	aheadRows int
+	// taken counts the rows handed out, and nextID is above their ids.
+	taken  int64
+	nextID uint64
 }
 
 // openLeft learns the left side's columns. A stream's vectors are told by its first batch.
 func openLeft(left Left) (*leftReader, error) {
 	if snap := left.Snapshot; snap != nil {
 		return &leftReader{side: side{fromLeft, snap.Name, snap.Schema, snap.Dimensions.Vectors()},
-			dimensions: snap.Dimensions, rows: snap.Rows(), stop: func() {}}, nil
+			source: left, dimensions: snap.Dimensions, rows: left.Rows().Rows, stop: func() {}}, nil
 	}
 	r := &leftReader{side: side{origin: fromLeft, name: left.Stream.Name, schema: left.Stream.Schema},
 		dimensions: columns.NewDimensions(left.Stream.Schema), rows: left.Stream.Rows}
@@ -53,10 +85,12 @@ func openLeft(left Left) (*leftReader, error) {
 	return r, nil
 }
 
-// project starts reading a snapshot's named columns. A stream is being read already.
-func (r *leftReader) project(ctx context.Context, env work.Env, snap *table.Snapshot, names []string) {
-	if snap != nil {
-		r.next, r.stop = iter.Pull2(snap.Scan(ctx, env, slices.Compact(slices.Sorted(slices.Values(names)))).Batches)
+// start reads a snapshot's named columns from its first row. A stream is being read already.
+func (r *leftReader) start(ctx context.Context, env work.Env, names []string) {
+	if snap := r.source.Snapshot; snap != nil {
+		r.stop()
+		r.next, r.stop = iter.Pull2(snap.Scan(ctx, env, slices.Compact(slices.Sorted(slices.Values(names))), r.source.Rows()).Batches)
+		r.taken, r.nextID = 0, 0
 	}
 }
 
@@ -84,20 +118,28 @@ func (r *leftReader) has(rows int) (bool, error) {
 	return true, nil
 }
 
-// take hands out up to so many rows, and counts them. There are none only at the end.
-func (r *leftReader) take(rows int) (batches []arrow.RecordBatch, count int, err error) {
+// take hands out up to so many rows. There are none only at the end.
+func (r *leftReader) take(rows int) (leftBatch, error) {
+	b := leftBatch{first: r.taken}
 	if _, err := r.has(rows); err != nil {
-		return nil, 0, err
+		return b, err
 	}
-	for len(r.ahead) > 0 && count < rows {
-		batch := r.ahead[0]
-		if room := int64(rows - count); batch.NumRows() > room {
-			batch, r.ahead[0] = batch.NewSlice(0, room), batch.NewSlice(room, batch.NumRows())
+	for len(r.ahead) > 0 && b.rows < rows {
+		record := r.ahead[0]
+		if room := int64(rows - b.rows); record.NumRows() > room {
+			record, r.ahead[0] = record.NewSlice(0, room), record.NewSlice(room, record.NumRows())
 		} else {
 			r.ahead = slices.Delete(r.ahead, 0, 1)
 		}
-		batches, count = append(batches, batch), count+int(batch.NumRows())
+		b.records, b.rows = append(b.records, record), b.rows+int(record.NumRows())
 	}
-	r.aheadRows -= count
-	return batches, count, nil
+	r.aheadRows, r.taken = r.aheadRows-b.rows, r.taken+int64(b.rows)
+	if r.source.Snapshot != nil && b.rows > 0 {
+		for id := range r.source.Rows().Between(r.nextID, table.NoRow) {
+			if b.ids, r.nextID = append(b.ids, id), id+1; len(b.ids) == b.rows {
+				break
+			}
+		}
+	}
+	return b, nil
 }

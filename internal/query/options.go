@@ -2,11 +2,12 @@
 package query
 
 import (
+	"cmp"
 	"sync/atomic"
 	"time"
 
 	"github.com/adjoindb/adjoin/internal/fault"
-	"github.com/adjoindb/adjoin/internal/ivf"
+	"github.com/adjoindb/adjoin/internal/formats"
 	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/vector"
 )
@@ -25,9 +26,21 @@ type Options struct {
 	Probes, MaxProbes int
 	Refine            *int
 	Exact             bool
+
+	Where                    string
+	Params                   map[string]any
+	PostFilter               bool
+	Allow, Block             *formats.RowSet
+	MinDistance, MaxDistance *float32
 }
 
 func (o Options) byHand() bool { return o.Probes > 0 || o.MaxProbes > 0 || o.Refine != nil }
+
+// inRange reports whether every row within the bounds is wanted, however many there are.
+func (o Options) inRange() bool { return o.K == 0 && o.MaxDistance != nil }
+
+func (o Options) floor() float32   { return *cmp.Or(o.MinDistance, new(-infinity)) }
+func (o Options) ceiling() float32 { return *cmp.Or(o.MaxDistance, &infinity) }
 
 // CheckMetric refuses a metric that is neither known nor empty.
 func CheckMetric(metric vector.Metric) error {
@@ -49,6 +62,8 @@ func (o Options) check() error {
 		return fault.New(fault.ErrOption, "max-nprobes is %d, which is below nprobes, %d", o.MaxProbes, o.Probes)
 	case o.Exact && o.byHand():
 		return fault.New(fault.ErrOption, "an exact search takes no nprobes, max-nprobes or refine")
+	case !(o.floor() <= o.ceiling()):
+		return fault.New(fault.ErrOption, "no distance is at least %v and at most %v", o.floor(), o.ceiling())
 	}
 	return CheckMetric(o.Metric)
 }
@@ -65,7 +80,9 @@ type Settings struct {
 	Metric vector.Metric `json:"metric"`
 	// TemporaryIndex says that an index was built for this join alone.
 	TemporaryIndex bool `json:"temporary_index"`
-	ivf.Probing
+	// Recall is the target.
+	Recall float64 `json:"recall"`
+	rule
 }
 
 // Stats describes a search or join; docs/cli.md defines each field.

@@ -9,6 +9,7 @@ import (
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/table"
 	"github.com/adjoindb/adjoin/internal/topk"
+	"github.com/adjoindb/adjoin/internal/work"
 )
 
 // pairs is rows of a result before their columns are fetched.
@@ -82,4 +83,47 @@ func (s *Searcher) Record(ctx context.Context, selected []string, results [][]to
 		}
 	}
 	return s.assemble(ctx, l, l.schema(s.env.Notice), nil, p)
+}
+
+func (j *joiner) writeBatch(ctx context.Context, batch leftBatch, results [][]topk.Hit) error {
+	refs := make([]columns.Ref, 0, batch.rows)
+	for b, record := range batch.records {
+		for row := range int32(record.NumRows()) {
+			refs = append(refs, columns.Ref{Array: int32(b), Row: row})
+		}
+	}
+	var p pairs
+	for i, hits := range results {
+		if len(hits) == 0 && j.KeepUnmatched {
+			hits = []topk.Hit{{RowID: table.NoRow}}
+		}
+		for rank, hit := range hits {
+			if p.add(refs[i], batch.first+int64(i), rank+1, hit); len(p.ids) >= j.outputRows {
+				if err := j.write(ctx, batch.records, p); err != nil {
+					return err
+				}
+				p = pairs{}
+			}
+		}
+	}
+	if len(p.ids) == 0 {
+		return nil
+	}
+	return j.write(ctx, batch.records, p)
+}
+
+func (j *joiner) write(ctx context.Context, left []arrow.RecordBatch, p pairs) error {
+	batch, err := j.assemble(ctx, j.layout, j.schema, left, p)
+	if err != nil {
+		return err
+	}
+	const mostBytes = 64 << 20
+	bytes := 64*batch.NumRows() + 1
+	for _, column := range batch.Columns() {
+		bytes += columns.Bytes(column)
+	}
+	j.outputRows = int(max(1, min(4*int64(j.outputRows), 1<<24, batch.NumRows()*min(mostBytes, work.Memory()/16)/bytes)))
+	defer timed(&j.stats.Seconds.Write)()
+	j.stats.Rows += batch.NumRows()
+	return j.emit(batch)
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
 	"time"
 
+	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/ivf"
+	"github.com/adjoindb/adjoin/internal/predicate"
 	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/table"
 	"github.com/adjoindb/adjoin/internal/vector"
@@ -23,8 +25,15 @@ type Searcher struct {
 	options Options
 	column  string
 	dim, k  int
-	// index is nil under the exact plan.
+	// domain is the rows that may be found, and post, unless nil, those of them that may then be returned.
+	domain, post *table.Domain
+	// keys divides the domain in a join on keys, and is nil otherwise.
+	keys *keys
+	// index is nil where none is used. Otherwise scope is the domain's part of it, and probing says whether
+	// settings has a rule that meets the options.
 	index    *ivf.Index
+	scope    *scope
+	probing  bool
 	settings Settings
 
 	start    time.Time
@@ -34,10 +43,10 @@ type Searcher struct {
 	unusableQueries, unusableRows int64
 }
 
-// Plan resolves options against a snapshot.
+// Plan resolves options against a snapshot, and fixes the domain.
 func Plan(ctx context.Context, env work.Env, snap *table.Snapshot, options Options) (*Searcher, error) {
-	s := &Searcher{env: env, snap: snap, options: options, start: time.Now()}
-	defer timed(&s.stats.Seconds.Open)()
+	s := &Searcher{env: env, snap: snap, options: options, start: time.Now(), scope: &scope{}}
+	ctx = s.counting(ctx)
 	if err := options.check(); err != nil {
 		return nil, err
 	}
@@ -45,16 +54,57 @@ func Plan(ctx context.Context, env work.Env, snap *table.Snapshot, options Optio
 	if s.column, err = snap.VectorColumn(options.Column); err != nil {
 		return nil, err
 	}
-	s.dim, s.k = snap.Dimensions[s.column], int(max(1, min(int64(cmp.Or(options.K, defaultK)), snap.Rows())))
+	noteRagged(env, snap.Dimensions, options.Column, s.column)
 	stored, err := s.chooseIndex()
-	if stored == nil || err != nil {
-		return s, err
+	if err != nil {
+		return nil, err
 	}
-	index, err := snap.OpenIndex(s.counting(ctx), *stored)
-	if err == nil {
-		s.use(index)
+	if err := s.fixDomain(ctx); err != nil {
+		return nil, err
 	}
-	return s, err
+	s.dim, s.k = snap.Dimensions[s.column], int(max(1, min(int64(cmp.Or(options.K, defaultK)), s.domain.Rows)))
+	if stored == nil || s.domain.Rows == 0 {
+		return s, nil
+	}
+	opened := timed(&s.stats.Seconds.Open)
+	index, err := snap.OpenIndex(ctx, *stored)
+	if opened(); err != nil {
+		return nil, err
+	}
+	return s, s.use(ctx, index)
+}
+
+// noteRagged says which float lists were passed over, where nobody named the vector column.
+func noteRagged(env work.Env, dimensions columns.Dimensions, named, chosen string) {
+	for _, name := range slices.Sorted(maps.Keys(dimensions)) {
+		if named == "" && dimensions[name] == columns.Ragged {
+			env.Notice("the vectors are taken from column %q, since the rows of %q differ in length", chosen, name)
+		}
+	}
+}
+
+// Compile returns the predicate of a WHERE text, or nil for the empty one.
+func Compile(snap *table.Snapshot, where string, params map[string]any) (*predicate.Predicate, error) {
+	if where == "" {
+		return nil, nil
+	}
+	return predicate.Compile(where, params, snap.Schema)
+}
+
+func (s *Searcher) fixDomain(ctx context.Context) (err error) {
+	defer timed(&s.stats.Seconds.Filter)()
+	filter := table.Filter{Allow: s.options.Allow, Block: s.options.Block}
+	if filter.Where, err = Compile(s.snap, s.options.Where, s.options.Params); err != nil {
+		return err
+	}
+	if s.options.PostFilter {
+		if s.post, err = s.snap.Domain(ctx, s.env, table.Filter{Where: filter.Where}); err != nil {
+			return err
+		}
+		filter.Where = nil
+	}
+	s.domain, err = s.snap.Domain(ctx, s.env, filter)
+	return err
 }
 
 func (s *Searcher) counting(ctx context.Context) context.Context {
@@ -71,10 +121,12 @@ func (s *Searcher) chooseIndex() (*table.Index, error) {
 		return nil, fault.New(fault.ErrOption, "column %q has indexes for several metrics: choose one with --metric", s.column)
 	case len(indexes) == 1:
 		metric = indexes[0].Metric
+	case s.options.MinDistance != nil || s.options.MaxDistance != nil:
+		return nil, fault.New(fault.ErrOption, "a distance bound needs --metric, since column %q has no index", s.column)
 	default:
 		metric = vector.L2
 	}
-	s.settings = Settings{Plan: PlanExact, Metric: metric}
+	s.settings = Settings{Plan: PlanExact, Metric: metric, Recall: cmp.Or(s.options.Recall, defaultRecall)}
 	if s.options.Exact {
 		return nil, nil
 	}
@@ -87,69 +139,25 @@ func (s *Searcher) chooseIndex() (*table.Index, error) {
 	return nil, nil
 }
 
-// use plans to probe index, unless it cannot reach the recall target.
-func (s *Searcher) use(index *ivf.Index) {
+// use plans the search around an index. Even where it is not probed, it serves the domain's vectors.
+func (s *Searcher) use(ctx context.Context, index *ivf.Index) (err error) {
+	defer timed(&s.stats.Seconds.Filter)()
 	if index.Rows == 0 {
-		return
+		return nil
 	}
-	target := cmp.Or(s.options.Recall, defaultRecall)
-	probing, reached := calibrated(index, s.k, target)
-	if !reached && !s.options.byHand() {
-		if target < 1 {
-			s.env.Notice("the index is not known to reach recall %v for k = %d, so every row is scanned", target, s.k)
-		}
-		return
+	s.index = index
+	if s.scope, err = s.domainScope(ctx); err != nil {
+		return err
 	}
-	if o := s.options; o.Probes > 0 {
-		probing.Probes, probing.MaxProbes = o.Probes, max(o.Probes, o.MaxProbes)
-		if probing.Gap == 0 {
-			probing.Gap = fallbackGap
-		}
-	} else if o.MaxProbes > 0 {
-		probing.Probes, probing.MaxProbes = min(probing.Probes, o.MaxProbes), o.MaxProbes
+	r, met := s.options.ruleFor(index, s.k, s.settings.Recall)
+	if !met && s.settings.Recall < 1 && s.scope.members != nil {
+		s.env.Notice("the index is not known to reach recall %v for k = %d, so rows are scanned exactly", s.settings.Recall, s.k)
 	}
-	if s.options.Refine != nil {
-		probing.Refine = *s.options.Refine
+	// The nearest rows beyond a least distance are not where probing looks.
+	if s.probing = met && s.options.MinDistance == nil && s.scope.probed(index, r, s.k); s.probing {
+		s.settings.Plan, s.settings.rule = PlanIndex, r
 	}
-	s.index, s.settings.Plan, s.settings.Probing = index, PlanIndex, probing
-}
-
-// Where calibration has nothing to say, these complete a rule that was given by hand.
-const (
-	fallbackGap    = 0.25
-	fallbackRefine = 10
-)
-
-// calibrated returns the cheapest rule that reached the target for at least k neighbours or else, with false,
-// the one that came nearest.
-func calibrated(index *ivf.Index, k int, target float64) (ivf.Probing, bool) {
-	partitions, curves := len(index.Centroids), index.Calibration
-	if len(curves) == 0 {
-		return ivf.Probing{Probes: partitions, MaxProbes: partitions, Refine: fallbackRefine}, false
-	}
-	curve := curves[len(curves)-1]
-	if i := slices.IndexFunc(curves, func(c ivf.Curve) bool { return c.K >= k }); i >= 0 {
-		curve = curves[i]
-	}
-	i := slices.IndexFunc(curve.Points, func(p ivf.Point) bool { return float64(p.Recall) >= target })
-	point := curve.Points[(i+len(curve.Points))%len(curve.Points)]
-	if k <= curve.K {
-		point.Refine = (point.Refine*curve.K + k - 1) / k
-		return point.Probing, i >= 0
-	}
-	// The probes that k neighbours need grow more slowly than this on every data set measured.
-	growth := math.Pow(float64(k)/float64(curve.K), 0.75)
-	point.Probes = min(partitions, int(math.Ceil(float64(point.MeanProbes)*growth)))
-	point.MaxProbes = min(partitions, int(math.Ceil(float64(point.MaxProbes)*growth)))
-	return point.Probing, i >= 0
-}
-
-// candidates returns how many rows the scan keeps for each query.
-func (s *Searcher) candidates() int {
-	if s.index == nil {
-		return 0
-	}
-	return min(s.k*min(max(s.settings.Refine, 1), s.index.Rows), s.index.Rows)
+	return nil
 }
 
 // firstUnindexed returns the row id from which rows are scanned exactly.
@@ -161,11 +169,13 @@ func (s *Searcher) firstUnindexed() uint64 {
 }
 
 // batchSize returns how many queries fit in the budget, and finish within moments.
-func (s *Searcher) batchSize() int {
-	const most, fewestExact, nanoseconds = 1 << 14, 1 << 10, 4e9
-	bytes := int64(256 + 12*s.dim + 16*s.candidates() + 32*s.k)
-	scan := exactCost(float64(s.snap.RowsFrom(s.firstUnindexed())), s.dim)
-	return int(max(1, min(most, work.Memory()/8/bytes, int64(max(fewestExact, nanoseconds/(scan+1))))))
+func (s *Searcher) batchSize(p pass) int {
+	const most, fewestExact, nanoseconds = 1 << 14, 1 << 10, 1e9
+	bytes, scanned := int64(256+12*s.dim+32*min(p.k, int(s.domain.Rows))), s.domain.Rows
+	if p.probing {
+		bytes, scanned = bytes+12*int64(p.candidates(s.index, p.k)*s.refineFactor()), min(scanned, s.snap.RowsFrom(s.index.EndID))
+	}
+	return int(max(1, min(most, work.Memory()/8/bytes, int64(max(fewestExact, nanoseconds/(exactCost(float64(scanned), s.dim)+1))))))
 }
 
 // Finish gives the closing notices and returns the statistics.
@@ -174,6 +184,9 @@ func (s *Searcher) Finish() Stats {
 	if s.settings.Metric == vector.Cosine {
 		why = "NULL, NaN, infinite or zero"
 	}
+	if s.options.byHand() && s.index == nil && s.domain.Rows > 0 {
+		s.env.Notice("nprobes and refine had no effect, since no index was used")
+	}
 	if s.unusableQueries > 0 {
 		s.env.Notice("%s an unusable vector (%s) and found nothing", plural(s.unusableQueries, "query has", "queries have"), why)
 	}
@@ -181,11 +194,15 @@ func (s *Searcher) Finish() Stats {
 		s.unusableRows += max(0, s.snap.Rows()-s.snap.RowsFrom(s.index.EndID)-int64(s.index.Rows))
 	}
 	if s.unusableRows > 0 {
-		s.env.Notice("in %s, %s an unusable vector (%s) and cannot match", s.snap.Name, plural(s.unusableRows, "row has", "rows have"), why)
+		rows := plural(s.unusableRows, "row has", "rows have")
+		if !s.domain.Whole() {
+			rows = "at least " + rows // chunks outside the domain were not read
+		}
+		s.env.Notice("in %s, %s an unusable vector (%s) and cannot match", s.snap.Name, rows, why)
 	}
 	stats := s.stats
 	stats.Version, stats.Plan, stats.Settings, stats.Refine = s.snap.Version, s.settings.Plan, s.settings, s.settings.Refine
-	stats.DomainRows, stats.UnindexedRows = s.snap.Rows(), s.snap.RowsFrom(s.firstUnindexed())
+	stats.DomainRows, stats.UnindexedRows = s.domain.Rows, s.snap.RowsFrom(s.firstUnindexed())
 	stats.Seconds.Total = time.Since(s.start).Seconds()
 	s.counters.addTo(&stats)
 	return stats

@@ -52,7 +52,7 @@ func (s *Searcher) eachGroup(ctx context.Context, queries []*query, candidates i
 		return err
 	}
 	workers, loaded := s.env.Workers(), make([]atomic.Bool, len(s.index.Centroids))
-	most := max(1, min(groupBytes, int(work.Memory()/16)/workers)/(8*s.dim+4*s.index.RouteWidth()+16*candidates+512))
+	most := max(1, min(groupBytes, int(work.Memory()/16)/workers)/(8*s.dim+4*s.index.RouteWidth()+16*candidates*min(s.refineFactor(), 2)+512))
 	groups := simd.RoundUp((len(queries)+most-1)/most, workers)
 	return s.env.Spans(ctx, len(queries), (len(queries)+groups-1)/groups, func(_, lo, hi int) error {
 		p := probers.Get().(*prober)
@@ -65,6 +65,14 @@ func (s *Searcher) eachGroup(ctx context.Context, queries []*query, candidates i
 		probers.Put(p)
 		return nil
 	})
+}
+
+// refineFactor bounds how many times its rule's candidates a query may keep.
+func (s *Searcher) refineFactor() int {
+	if s.keys == nil && s.scope.positions == nil {
+		return 1
+	}
+	return mostRefineFactor
 }
 
 // selfLocator returns the function from a query's self to its position. It reads the index's map only if needed.
@@ -88,12 +96,13 @@ func (p *prober) start(queries []*query, candidates int, locate func(uint64) uin
 			p.vectors[i] = p.values[i*dim:][:dim]
 			p.index.ProjectQuery(p.vectors[i], queries[i].Row)
 			state.Vector, state.Square, state.Skip = p.vectors[i], simd.Dot(p.vectors[i], p.vectors[i]), locate(queries[i].self)
-			state.Top.Reset(candidates)
 			p.index.Codec.Prepare(&p.scratch, state)
 		}
 		p.index.Route(p.scores[lo*width:], p.vectors[lo:hi])
 		for i := lo; i < hi; i++ {
-			p.routes[i].reset(p.index.Model, &p.states[i], p.scores[i*width:][:width])
+			r := &p.routes[i]
+			r.reset(p.index, &p.states[i], queries[i].scope.members, p.scores[i*width:][:width])
+			p.states[i].Top.Reset(min(int(float64(candidates)*r.refine), r.scope.Rows))
 		}
 	}
 }
@@ -104,7 +113,10 @@ func (p *prober) enqueue(query int, partition topk.Key) {
 		p.touched = append(p.touched, int32(number))
 	}
 	p.waiting[number] = append(p.waiting[number], visitor{int32(query), partition.Score() + p.index.Bonus[number] + r.offset})
-	r.members += int(p.index.Sizes[number])
+	if r.members < r.anchor {
+		r.nearest = max(r.nearest, partition.Score())
+	}
+	r.members += int(r.scope.Sizes[number])
 }
 
 // probeNearest is a round in which each query goes on until it has probed so many partitions and rows.
@@ -113,6 +125,9 @@ func (p *prober) probeNearest(ctx context.Context, probes, rows int) error {
 		r, wanted := &p.routes[i], rows
 		if p.states[i].Skip != quant.NoPosition {
 			wanted++
+		}
+		if rows > 0 {
+			wanted = max(wanted, int(float64(probes)*r.budget), r.anchor)
 		}
 		for r.probes < probes || rows > 0 && r.members < wanted {
 			partition, ok := r.next()
@@ -128,8 +143,9 @@ func (p *prober) probeNearest(ctx context.Context, probes, rows int) error {
 // probeWithin is the last round: each query probes the partitions up to its own limit, and most in all.
 func (p *prober) probeWithin(ctx context.Context, most int, limit func(query int) float32) error {
 	for i := range p.routes {
-		if r := &p.routes[i]; r.probes < most && len(p.states[i].Top.Keys()) > 0 {
-			p.keys = r.within(p.keys[:0], limit(i), most-r.probes)
+		r := &p.routes[i]
+		if room := r.mostProbes(most) - r.probes; room > 0 && len(p.states[i].Top.Keys()) > 0 {
+			p.keys = r.within(p.keys[:0], limit(i), room)
 			for _, partition := range p.keys {
 				p.enqueue(i, partition)
 			}
@@ -145,7 +161,9 @@ func (p *prober) scan(ctx context.Context) error {
 	err := p.reader.Partitions(ctx, p.index, p.touched, func(piece ivf.Piece) error {
 		p.visits = p.visits[:0]
 		for _, v := range p.waiting[piece.Number] {
-			p.visits = append(p.visits, quant.Visit{Query: &p.states[v.query], Base: v.base})
+			if mask := p.routes[v.query].scope.Mask(piece); mask == nil || len(mask) > 0 {
+				p.visits = append(p.visits, quant.Visit{Query: &p.states[v.query], Base: v.base, Members: mask})
+			}
 		}
 		p.index.Codec.Scan(&p.scratch, piece.Partition, p.visits)
 		codes += int64(piece.Rows * len(p.visits))
@@ -162,7 +180,7 @@ func (p *prober) scan(ctx context.Context) error {
 }
 
 // follow runs a rule's rounds. The nearest partition goes alone, as it does most to tighten the limits.
-func (p *prober) follow(ctx context.Context, rule ivf.Probing, k int) error {
+func (p *prober) follow(ctx context.Context, rule rule, k int) error {
 	if err := p.probeNearest(ctx, 1, 0); err != nil {
 		return err
 	}
@@ -174,15 +192,16 @@ func (p *prober) follow(ctx context.Context, rule ivf.Probing, k int) error {
 
 // reach returns a query's unit of gap, given what it has found so far.
 func (p *prober) reach(query, k int) float32 {
-	return p.index.Reach(p.routes[query].contrast, p.states[query].Top.Nth(k))
+	return float32(p.routes[query].gap) * p.index.Reach(p.routes[query].contrast, p.states[query].Top.Nth(k))
 }
 
 // probe scans the index for a batch and returns its candidates.
-func (s *Searcher) probe(ctx context.Context, queries []*query) (*candidates, error) {
-	found := newCandidates(len(queries), s.candidates(), s.index.Rows, s.settings.Refine == 0)
+func (s *Searcher) probe(ctx context.Context, pass pass, queries []*query) (*candidates, error) {
+	each := pass.candidates(s.index, pass.k)
+	found := newCandidates(len(queries), min(each*s.refineFactor(), s.index.Rows), s.index.Rows, pass.Refine == 0)
 	s.counters.probed.Add(int64(len(queries)))
-	return found, s.eachGroup(ctx, queries, s.candidates(), func(p *prober, first int) error {
-		if err := p.follow(ctx, s.settings.Probing, s.k); err != nil {
+	return found, s.eachGroup(ctx, queries, each, func(p *prober, first int) error {
+		if err := p.follow(ctx, pass.rule, pass.k); err != nil {
 			return err
 		}
 		found.add(first, p.states)

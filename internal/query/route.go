@@ -23,19 +23,25 @@ type route struct {
 	nearest, contrast float32
 	// probes and members count the partitions handed out, and the rows in them that the query may find.
 	probes, members int
+	scope           *ivf.Members
+	widening
 }
 
 // reset starts a route from the scores that the model's Route gave the query.
-func (r *route) reset(m *ivf.Model, q *quant.Query, scores []float32) {
+func (r *route) reset(m *ivf.Index, q *quant.Query, scope *ivf.Members, scores []float32) {
 	blocks := len(scores) / simd.BlockRows
-	*r = route{scores: scores, least: work.Resize(r.least, simd.RoundUp(blocks, simd.BlockRows)), offset: m.RouteOffset(q.Square)}
+	*r = route{scores: scores, least: work.Resize(r.least, simd.RoundUp(blocks, simd.BlockRows)), offset: m.RouteOffset(q.Square), scope: scope}
 	r.home = simd.ArgMin(scores)
+	r.widening = widen(m, scope, r.home)
 	r.contrast = m.MeanScore(q.Vector) - scores[r.home]
-	simd.ScaleSub(scores, scores, m.Bonus, 1)
+	simd.ScaleSub(scores, scores, scope.Bonus, 1)
 	for b := range r.least {
 		if r.least[b] = infinity; b < blocks {
 			r.update(b)
 		}
+	}
+	if !(scores[r.home] < infinity) {
+		r.home = simd.ArgMin(scores)
 	}
 	r.nearest = r.least[simd.ArgMin(r.least)]
 }

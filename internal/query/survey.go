@@ -22,16 +22,20 @@ type survey struct {
 	// candidates is how many of each query's best estimates are known.
 	candidates int
 	samples    []sample
+	// ignored counts the leading true neighbours of a query that are to be treated as absent.
+	ignored func(*query, []topk.Hit) int
 }
 
 // sample is what was learnt about one query.
 type sample struct {
-	nearest float32
 	// scores has the centroids' scores, ascending, and rows the running total of their partitions' rows.
 	scores []float32
 	rows   []int32
-	// reach has the unit of gap for each start and k.
-	reach [][]float32
+	widening
+	// For each start: the partitions that its rounds probe, the score that gaps count from, and their unit for each k.
+	probed  []int
+	nearest []float32
+	reach   [][]float32
 	// hits has, for each k, how many true neighbours each rung of probes and of refines finds.
 	hits [][]uint16
 }
@@ -45,10 +49,10 @@ func ladder(most int, ratio float64) (rungs []int) {
 }
 
 // survey returns a curve for each of the ascending ks. The queries must hold their true neighbours.
-func (s *Searcher) survey(ctx context.Context, queries []*query, ks []int) ([]ivf.Curve, error) {
+func (s *Searcher) survey(ctx context.Context, queries []*query, ks []int, ignored func(*query, []topk.Hit) int) ([]ivf.Curve, error) {
 	const fewestCandidates, candidatesPerNeighbour = 2048, 40
 	partitions := len(s.index.Centroids)
-	v := &survey{index: s.index, ks: ks, probes: ladder(partitions, 1.06), starts: ladder(min(partitions, 27), 3),
+	v := &survey{index: s.index, ks: ks, ignored: ignored, probes: ladder(partitions, 1.06), starts: ladder(min(partitions, 27), 3),
 		candidates: min(s.index.Rows, max(fewestCandidates, candidatesPerNeighbour*slices.Max(ks))), samples: make([]sample, len(queries))}
 	v.refines = ladder((v.candidates+ks[0]-1)/ks[0], 1.15)
 	for n := range partitions + 1 {
@@ -73,8 +77,13 @@ func (s *Searcher) survey(ctx context.Context, queries []*query, ks []int) ([]iv
 }
 
 func (v *survey) observe(ctx context.Context, p *prober, queries []*query, samples []sample, locate func(uint64) uint32) error {
-	orders := make([][]topk.Key, len(p.routes))
+	orders, truths, ignored := make([][]topk.Key, len(p.routes)), make([]map[uint32]int, len(p.routes)), make([]int, len(p.routes))
 	for i, r := range p.routes {
+		hits := queries[i].best.Sorted()
+		truths[i], ignored[i] = map[uint32]int{}, v.ignored(queries[i], hits)
+		for rank, hit := range hits[:min(len(hits), ignored[i]+slices.Max(v.ks))] {
+			truths[i][locate(hit.RowID)] = rank - ignored[i]
+		}
 		orders[i] = r.within(nil, math.MaxFloat32, len(r.scores))
 		home := slices.IndexFunc(orders[i], func(key topk.Key) bool { return int(key.Position()) == r.home })
 		orders[i][home] = topk.NewKey(-infinity, uint32(r.home))
@@ -87,28 +96,25 @@ func (v *survey) observe(ctx context.Context, p *prober, queries []*query, sampl
 		for i := range p.states {
 			reach := make([]float32, len(v.ks))
 			for j, k := range v.ks {
-				reach[j] = p.reach(i, k)
+				reach[j] = p.reach(i, k+ignored[i])
 			}
-			samples[i].reach = append(samples[i].reach, reach)
+			s, r := &samples[i], &p.routes[i]
+			s.probed, s.nearest, s.reach = append(s.probed, r.probes), append(s.nearest, r.nearest), append(s.reach, reach)
 		}
 	}
 	if err := p.probeWithin(ctx, len(v.index.Centroids), func(int) float32 { return math.MaxFloat32 }); err != nil {
 		return err
 	}
 	for i := range p.states {
-		truth := map[uint32]int{}
-		for rank, hit := range queries[i].best.Sorted() {
-			truth[locate(hit.RowID)] = rank
-		}
-		samples[i].nearest = p.routes[i].nearest
-		v.tabulate(&samples[i], orders[i], p.states[i].Top.Keys(), truth)
+		samples[i].widening = p.routes[i].widening
+		v.tabulate(&samples[i], orders[i], p.states[i].Top.Keys(), truths[i], ignored[i])
 	}
 	return nil
 }
 
 // tabulate fills a sample from its partitions in order, its best candidates, and its true neighbours' ranks
-// by position.
-func (v *survey) tabulate(s *sample, order, found []topk.Key, truth map[uint32]int) {
+// by position. The ignored ones have ranks below 0.
+func (v *survey) tabulate(s *sample, order, found []topk.Key, truth map[uint32]int, ignored int) {
 	firstRung, rows := make([]int, len(v.index.Centroids)), int32(0) // the lowest rung that probes each partition
 	for i, partition := range order {
 		rows += v.index.Sizes[partition.Position()]
@@ -116,16 +122,21 @@ func (v *survey) tabulate(s *sample, order, found []topk.Key, truth map[uint32]i
 		firstRung[partition.Position()], _ = slices.BinarySearch(v.probes, i+1)
 	}
 	width := len(v.refines)
-	for range v.ks {
+	for j, k := range v.ks {
 		s.hits = append(s.hits, make([]uint16, len(v.probes)*width))
+		for rung := range v.probes {
+			s.hits[j][rung*width] = uint16(max(0, k+ignored-len(truth))) // neighbours that do not exist cannot be missed
+		}
 	}
 	slices.Sort(found)
 	better, left := make([]int, len(v.probes)), len(truth) // candidates so far, by their partition's first rung
 	for i := 0; i < len(found) && left > 0; i++ {
 		from := firstRung[v.index.PartitionAt(found[i].Position())]
 		if rank, ok := truth[found[i].Position()]; ok {
+			if left--; rank < 0 {
+				continue
+			}
 			v.credit(s, rank, from, better)
-			left--
 		}
 		better[from]++
 	}
@@ -146,7 +157,7 @@ func (v *survey) credit(s *sample, rank, from int, better []int) {
 		}
 		ahead, refine := 0, 0
 		for rung, count := range better {
-			for ahead += count; v.refines[refine]*k <= ahead; {
+			for ahead += count; int(float64(v.refines[refine]*k)*s.refine) <= ahead; {
 				refine++
 			}
 			if rung >= from {

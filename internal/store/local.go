@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -50,7 +51,7 @@ func Unchanged(uri string, recorded, found Info, statErr error) error {
 	case found.Size != recorded.Size:
 		return fault.New(fault.ErrDamaged, "%s has changed: it had %d bytes and now has %d", uri, recorded.Size, found.Size)
 	case recorded.Tag != "" && found.Tag != recorded.Tag:
-		return fault.New(fault.ErrDamaged, "%s has changed since it was recorded: import it again", uri)
+		return fault.New(fault.ErrDamaged, "%s has changed since it was recorded: put the old file back, or remove the table and import again", uri)
 	}
 	return nil
 }
@@ -60,10 +61,10 @@ func (l Local) use(ctx context.Context, object Info, f func(*os.File) error) err
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	path := l.URI(object.Name)
-	file, err := os.Open(path)
+	uri := l.URI(object.Name)
+	file, err := os.Open(uri)
 	if err != nil {
-		return Unchanged(path, object, Info{}, err)
+		return Unchanged(uri, object, Info{}, err)
 	}
 	defer file.Close()
 	useErr := f(file)
@@ -71,7 +72,7 @@ func (l Local) use(ctx context.Context, object Info, f func(*os.File) error) err
 	if err != nil {
 		return err
 	}
-	if err := Unchanged(path, object, fileInfo(object.Name, info), nil); err != nil {
+	if err := Unchanged(uri, object, fileInfo(object.Name, info), nil); err != nil {
 		return err
 	}
 	return useErr
@@ -117,21 +118,29 @@ func (l Local) PutIfAbsent(_ context.Context, name string, data []byte) error {
 // List implements Store.
 func (l Local) List(ctx context.Context, folder string) ([]Info, error) {
 	count(ctx, 1, 0, 0)
-	var found []Info
-	root := os.DirFS(l.URI(folder))
-	err := fs.WalkDir(root, ".", func(name string, entry fs.DirEntry, err error) error {
-		var info fs.FileInfo
-		if err == nil && !entry.IsDir() {
-			if info, err = fs.Stat(root, name); err == nil && !info.IsDir() {
-				found = append(found, fileInfo(filepath.ToSlash(filepath.Join(folder, name)), info))
-			}
-		}
-		if errors.Is(err, fs.ErrNotExist) {
-			return nil // never there, or removed meanwhile
-		}
-		return err
-	})
+	found, err := l.walk(folder, nil)
 	slices.SortFunc(found, func(a, b Info) int { return strings.Compare(a.Name, b.Name) })
+	return found, err
+}
+
+// walk follows links, except back into the folders above. What vanishes meanwhile is left out.
+func (l Local) walk(name string, above []fs.FileInfo) (found []Info, err error) {
+	info, err := os.Stat(l.URI(name))
+	if err == nil && !info.IsDir() {
+		return []Info{fileInfo(name, info)}, nil
+	}
+	var entries []fs.DirEntry
+	if err == nil && !slices.ContainsFunc(above, func(folder fs.FileInfo) bool { return os.SameFile(folder, info) }) {
+		entries, err = os.ReadDir(l.URI(name))
+	}
+	for i := 0; i < len(entries) && err == nil; i++ {
+		var below []Info
+		below, err = l.walk(path.Join(name, entries[i].Name()), append(above, info))
+		found = append(found, below...)
+	}
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
 	return found, err
 }
 

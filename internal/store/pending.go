@@ -32,6 +32,9 @@ func createPending(path string, makeFolders bool, publish func(from, to string) 
 	if err != nil {
 		return nil, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
 	}
+	if old, err := os.Stat(path); err == nil {
+		_ = file.Chmod(old.Mode().Perm()) // not every file system has modes
+	}
 	return &pendingFile{bufio.NewWriterSize(file, writeBuffer), file, path, publish}, nil
 }
 

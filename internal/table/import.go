@@ -64,7 +64,7 @@ func ImportInPlace(ctx context.Context, env work.Env, st store.Store, mode Mode,
 	if err != nil {
 		return nil, err
 	}
-	for _, err := range checked(env, plain.Scan(ctx, env, im.dimensions.Vectors()), im.dimensions) {
+	for _, err := range checked(env, plain.Scan(ctx, env, im.dimensions.Vectors(), plain.All()), im.dimensions) {
 		if err != nil {
 			return nil, err
 		}

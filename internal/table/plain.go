@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/google/uuid"
@@ -92,10 +93,11 @@ func Temporary(ctx context.Context, env work.Env, stream columns.Stream) (*Snaps
 // checked passes a stream on, learning its dimensions and failing at the first vector of another length.
 func checked(env work.Env, stream columns.Stream, dimensions columns.Dimensions) func(func(arrow.RecordBatch, error) bool) {
 	return func(yield func(arrow.RecordBatch, error) bool) {
+		settled := maps.Clone(dimensions)
 		progress, row := env.Stage("import", stream.Rows), int64(0)
 		for batch, err := range stream.Batches {
 			if err == nil {
-				if err = dimensions.Check(batch, row); err != nil {
+				if err = dimensions.Check(batch, row, settled); err != nil {
 					err = fmt.Errorf("%s: %w", stream.Name, err)
 				}
 			}

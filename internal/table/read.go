@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"iter"
@@ -23,6 +24,8 @@ type Chunk struct {
 
 // Rows counts the chunk's rows.
 func (c Chunk) Rows() int { return c.file.Chunks[c.number].Rows }
+
+func (c Chunk) rowGroup() int { return c.file.Chunks[c.number].RowGroup }
 
 // RowID returns the id of the chunk's i-th row.
 func (c Chunk) RowID(i int) uint64 {
@@ -84,6 +87,27 @@ func (c *Column) Cached(ctx context.Context, chunk Chunk) (arrow.Array, error) {
 	})
 }
 
+// Columns reads several columns side by side.
+type Columns []*Column
+
+// Columns starts reading columns that the table has.
+func (s *Snapshot) Columns(names []string) Columns {
+	readers := make(Columns, len(names))
+	for i, name := range names {
+		readers[i] = s.Column(name)
+	}
+	return readers
+}
+
+// Cached returns a chunk of each column, through the cache.
+func (c Columns) Cached(ctx context.Context, chunk Chunk) (arrays []arrow.Array, err error) {
+	arrays = make([]arrow.Array, len(c))
+	for i := 0; i < len(c) && err == nil; i++ {
+		arrays[i], err = c[i].Cached(ctx, chunk)
+	}
+	return arrays, cmp.Or(err, ctx.Err())
+}
+
 func (c Chunk) checkLengths(name string, a arrow.Array, dim int) error {
 	if err := columns.CheckLengths(name, a, dim, c.file.Chunks[c.number].First); err != nil {
 		return fmt.Errorf("%s: %w", c.file.uri, err)
@@ -128,19 +152,21 @@ func (s *Snapshot) Project(names []string) *arrow.Schema {
 	return arrow.NewSchema(fields, nil)
 }
 
-// Scan streams the named columns of every row in order of id, bypassing the cache.
-func (s *Snapshot) Scan(ctx context.Context, env work.Env, names []string) columns.Stream {
+// Scan streams the named columns, at least one, of a domain's rows in order of id, bypassing the cache.
+func (s *Snapshot) Scan(ctx context.Context, env work.Env, names []string, domain *Domain) columns.Stream {
 	schema := s.Project(names)
-	return columns.Stream{Name: s.Name, Schema: schema, Rows: s.Rows(), Batches: func(yield func(arrow.RecordBatch, error) bool) {
-		readers := make([]*Column, len(names))
-		for i, name := range names {
-			readers[i] = s.Column(name)
-		}
+	return columns.Stream{Name: s.Name, Schema: schema, Rows: domain.Rows, Batches: func(yield func(arrow.RecordBatch, error) bool) {
+		readers := s.Columns(names)
 		for chunk, err := range s.Chunks(ctx, 0) {
+			if err == nil && !domain.Touches(chunk) {
+				continue
+			}
 			arrays := make([]arrow.Array, len(names))
 			if err == nil {
 				err = env.For(ctx, len(names), func(_, i int) (err error) {
-					arrays[i], err = readers[i].Read(ctx, chunk)
+					if arrays[i], err = readers[i].Read(ctx, chunk); err == nil {
+						arrays[i], err = domain.members(chunk, arrays[i])
+					}
 					return err
 				})
 			}
@@ -148,7 +174,7 @@ func (s *Snapshot) Scan(ctx context.Context, env work.Env, names []string) colum
 				yield(nil, err)
 				return
 			}
-			if !yield(array.NewRecordBatch(schema, arrays, int64(chunk.Rows())), nil) {
+			if !yield(array.NewRecordBatch(schema, arrays, -1), nil) {
 				return
 			}
 		}

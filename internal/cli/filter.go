@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/adjoindb/adjoin"
+)
+
+// filterFlags says which rows a search may find.
+type filterFlags struct {
+	where, mode, allow, block string
+	params                    []string
+}
+
+func (f *filterFlags) register(flags *pflag.FlagSet, o *adjoin.SearchOptions) {
+	flags.StringVar(&f.where, "where", "", "SQL `predicate` that every row found passes, or @FILE")
+	flags.StringArrayVar(&f.params, "param", nil, "bind $NAME in a predicate, as `NAME=VALUE`")
+	flags.StringVar(&f.mode, "filter-mode", "pre", "pre, or post to filter the k nearest and perhaps return fewer")
+	flags.StringVar(&f.allow, "allow-rows", "", "find only the row ids in this `file`: Roaring, or one a line")
+	flags.StringVar(&f.block, "block-rows", "", "never find the row ids in this `file`")
+	flags.Func("max-distance", "greatest `distance`, inclusive; without -k, find every row in range", setNumber(&o.MaxDistance, 32))
+	flags.Func("min-distance", "least `distance`, inclusive", setNumber(&o.MinDistance, 32))
+	flags.Func("min-similarity", "cosine with --max-distance 1 − `S`", setNumber(&o.MinSimilarity, 64))
+}
+
+func setNumber[T float32 | float64](target **T, bits int) func(string) error {
+	return func(text string) error {
+		value, err := strconv.ParseFloat(text, bits)
+		*target = new(T(value))
+		return err
+	}
+}
+
+func (f *filterFlags) resolve(flags *pflag.FlagSet, o *adjoin.SearchOptions) (err error) {
+	if o.PostFilter = f.mode == "post"; f.mode != "pre" && f.mode != "post" {
+		return usage("unknown --filter-mode %q: use pre or post", f.mode)
+	}
+	if o.Params, err = parseParams(f.params); err != nil {
+		return err
+	}
+	if flags.Changed("where") {
+		if o.Where, err = predicateText("--where", f.where); err != nil {
+			return err
+		}
+	}
+	if flags.Changed("allow-rows") {
+		if o.AllowRows, err = readRowSet(f.allow); err != nil {
+			return err
+		}
+	}
+	if flags.Changed("block-rows") {
+		o.BlockRows, err = readRowSet(f.block)
+	}
+	return err
+}
+
+// predicateText resolves @FILE. It refuses an empty predicate, which an unset shell variable would give.
+func predicateText(flag, text string) (string, error) {
+	if path, ok := strings.CutPrefix(text, "@"); ok {
+		data, err := os.ReadFile(path)
+		if err == nil {
+			data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		}
+		if err != nil {
+			return "", fmt.Errorf("%s: %w", flag, err)
+		}
+		text = string(data)
+	}
+	if strings.TrimSpace(text) == "" {
+		return "", usage("%s is empty", flag)
+	}
+	return text, nil
+}
+
+func parseParams(assignments []string) (adjoin.Params, error) {
+	params := adjoin.Params{}
+	for _, assignment := range assignments {
+		name, value, ok := strings.Cut(assignment, "=")
+		if !ok || name == "" || params[name] != nil {
+			return nil, usage("--param %q is not NAME=VALUE with a new name", assignment)
+		}
+		params[name] = adjoin.Text(value)
+	}
+	return params, nil
+}
+
+func readRowSet(path string) (*adjoin.RowSet, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	set, err := adjoin.ReadRowSet(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return set, nil
+}

@@ -1,0 +1,183 @@
+package table
+
+import (
+	"context"
+	"fmt"
+	"iter"
+	"math/bits"
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/bits-and-blooms/bitset"
+
+	"github.com/adjoindb/adjoin/internal/columns"
+	"github.com/adjoindb/adjoin/internal/formats"
+	"github.com/adjoindb/adjoin/internal/predicate"
+	"github.com/adjoindb/adjoin/internal/store"
+	"github.com/adjoindb/adjoin/internal/work"
+)
+
+// Filter says which rows qualify. A nil field restricts nothing.
+type Filter struct {
+	Where        *predicate.Predicate
+	Allow, Block *formats.RowSet
+}
+
+// Domain is exactly the rows of one snapshot that pass a filter. It is immutable. The zero value is empty,
+// so a domain that failed to build never stands for all rows.
+type Domain struct {
+	// Key identifies the snapshot and the filter.
+	Key  string
+	Rows int64
+	// ids has a bit for each member, unless the members are every id below all.
+	ids bitset.BitSet
+	all uint64
+}
+
+// Whole reports whether every row that the table ever had is a member.
+func (d *Domain) Whole() bool { return d.all > 0 }
+
+// Has reports whether a row is a member.
+func (d *Domain) Has(id uint64) bool { return id < d.all || d.ids.Test(uint(id)) }
+
+// Between yields the members from firstID up to endID, in order.
+func (d *Domain) Between(firstID, endID uint64) iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for id := firstID; id < min(endID, d.all); id++ {
+			if !yield(id) {
+				return
+			}
+		}
+		words := d.ids.Words()
+		for w := firstID / 64; w < uint64(len(words)) && w*64 < endID; w++ {
+			for word := words[w]; word != 0; word &= word - 1 {
+				if id := w*64 + uint64(bits.TrailingZeros64(word)); id >= firstID && id < endID && !yield(id) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Touches reports whether any of a chunk's rows may be a member.
+func (d *Domain) Touches(chunk Chunk) bool {
+	for range d.Between(chunk.RowID(0), chunk.EndID()) {
+		return true
+	}
+	return false
+}
+
+// All returns the domain of every row.
+func (s *Snapshot) All() *Domain { return &Domain{Key: s.CommitID, Rows: s.Rows(), all: s.NextRowID} }
+
+// Domain builds a filter's domain, or finds it in the cache.
+func (s *Snapshot) Domain(ctx context.Context, env work.Env, filter Filter) (*Domain, error) {
+	if filter == (Filter{}) {
+		return s.All(), nil
+	}
+	key := s.CommitID
+	if filter.Where != nil {
+		key += " where " + filter.Where.Key()
+	}
+	if filter.Allow != nil {
+		key += " allow " + filter.Allow.Digest
+	}
+	if filter.Block != nil {
+		key += " block " + filter.Block.Digest
+	}
+	return store.Cached(ctx, store.Key{Object: key, Part: "domain"}, func() (*Domain, int64, error) {
+		ids, err := s.passing(ctx, env, filter.Where)
+		if err != nil {
+			return nil, 0, err
+		}
+		if filter.Allow != nil {
+			ids.InPlaceIntersection(s.dense(filter.Allow))
+		}
+		if filter.Block != nil {
+			ids.InPlaceDifference(s.dense(filter.Block))
+		}
+		if rows := int64(ids.Count()); rows < s.Rows() {
+			return &Domain{Key: key, Rows: rows, ids: *ids}, int64(s.NextRowID / 8), nil
+		}
+		return s.All(), 0, nil
+	})
+}
+
+// dense returns the ids of a set that the table has given out.
+func (s *Snapshot) dense(set *formats.RowSet) *bitset.BitSet {
+	ids := bitset.New(uint(s.NextRowID))
+	for it := set.IDs.Iterator(); it.HasNext() && it.PeekNext() < s.NextRowID; {
+		ids.Set(uint(it.Next()))
+	}
+	return ids
+}
+
+// passing returns the rows for which a predicate is true. Workers take whole row groups.
+func (s *Snapshot) passing(ctx context.Context, env work.Env, where *predicate.Predicate) (*bitset.BitSet, error) {
+	ids := bitset.New(uint(s.NextRowID))
+	if where == nil {
+		return ids.SetAll(), nil
+	}
+	groups, err := s.rowGroups(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return ids, env.For(ctx, len(groups), func(_, g int) error {
+		first := groups[g][0]
+		if !where.CanMatch(func(name string) (columns.Bounds, bool) { return first.file.Bounds(first.rowGroup(), name) }) {
+			return nil
+		}
+		reader := s.Columns(where.Columns())
+		for _, chunk := range groups[g] {
+			arrays, err := reader.Cached(ctx, chunk)
+			if err != nil {
+				return err
+			}
+			passed, err := where.Eval(arrays, chunk.Rows())
+			if err != nil {
+				return fmt.Errorf("%s: %w", chunk.file.uri, err)
+			}
+			chunk.mark(ids.Words(), passed)
+		}
+		return nil
+	})
+}
+
+// mark sets the bits of the ids of the chunk's rows that passed. Neighbouring chunks may do so at the same time.
+func (c Chunk) mark(ids, passed []uint64) {
+	first, shift := c.RowID(0)/64, c.RowID(0)%64
+	for w, word := range passed {
+		for i, part := range [2]uint64{word << shift, word >> (64 - shift)} {
+			if part != 0 {
+				atomic.OrUint64(&ids[first+uint64(w+i)], part)
+			}
+		}
+	}
+}
+
+// rowGroups returns all chunks, by row group.
+func (s *Snapshot) rowGroups(ctx context.Context) (groups [][]Chunk, err error) {
+	var last Chunk
+	for chunk, err := range s.Chunks(ctx, 0) {
+		if err != nil {
+			return nil, err
+		}
+		if chunk.file != last.file || chunk.rowGroup() != last.rowGroup() {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1], last = append(groups[len(groups)-1], chunk), chunk
+	}
+	return groups, nil
+}
+
+// members returns the rows of a chunk's column that are in the domain.
+func (d *Domain) members(chunk Chunk, column arrow.Array) (arrow.Array, error) {
+	var refs []columns.Ref
+	for id := range d.Between(chunk.RowID(0), chunk.EndID()) {
+		refs = append(refs, columns.Ref{Row: int32(id - chunk.RowID(0))})
+	}
+	if len(refs) == column.Len() {
+		return column, nil
+	}
+	return columns.Gather(column.DataType(), []arrow.Array{column}, refs)
+}
