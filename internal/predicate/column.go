@@ -141,12 +141,11 @@ func decimals[T interface{ BigInt() *big.Int }](values []T, width int) any {
 	words := unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(values))), width*len(values))
 	small := make([]int64, len(values))
 	var excess int64
-	for i := range small {
-		low := words[i*width]
-		for _, high := range words[i*width+1 : (i+1)*width] {
-			excess |= high ^ low>>63
+	for place := 1; place < width; place++ {
+		for i := range small {
+			low := words[i*width]
+			small[i], excess = low, excess|(words[i*width+place]^low>>63)
 		}
-		small[i] = low
 	}
 	if excess == 0 {
 		return small

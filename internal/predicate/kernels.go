@@ -3,6 +3,7 @@ package predicate
 import (
 	"math"
 	"math/big"
+	mathbits "math/bits"
 )
 
 // These loops fill a word at a time, from its last row to its first, without branching on the values.
@@ -47,9 +48,10 @@ func integersWithin[T integer](values []T, low, span uint64) bitmap {
 		var word uint64
 		block := values[w*64 : min(w*64+64, len(values))]
 		for i := len(block) - 1; i >= 0; i-- {
-			word = 2*word + bit(uint64(block[i])-low <= span)
+			_, outside := mathbits.Sub64(span, uint64(block[i])-low, 0)
+			word, _ = mathbits.Add64(word, word, outside)
 		}
-		bits[w] = word
+		bits[w] = ^word & (1<<len(block) - 1)
 	}
 	return bits
 }

@@ -17,23 +17,23 @@ func inList(x, list operand) operand {
 	return contains(list, x).from(x.at)
 }
 
-// contains is list_contains: NULL if the list or x is, and otherwise whether an element equals x.
+// contains is list_contains. It is NULL if the list is, or if x is and the list is not empty.
 func contains(list, x operand) operand {
-	if list = asList(list); list.kind == nullKind || x.kind == nullKind {
+	if list = asList(list); list.kind == nullKind {
 		return nullConstant.from(list.at)
 	}
 	if items, ok := list.value().([]operand); ok {
-		if items = slices.DeleteFunc(slices.Clone(items), func(item operand) bool { return item.kind == nullKind }); len(items) == 0 {
+		values := slices.DeleteFunc(slices.Clone(items), func(item operand) bool { return item.kind == nullKind })
+		if len(values) == 0 && len(items) > 0 {
 			return allOf(isNull(x), nullConstant)
 		}
-		return in(x, items)
+		return in(x, values)
 	}
 	n := &listSearch{list: list.node, x: x, elements: &slot{}}
 	element := operand{n.elements, typeOf(list.stored.(arrow.ListLikeType).Elem()), x.at}
 	if element.kind == nullKind {
 		element = nullConstant
-	}
-	if !x.isConstant() {
+	} else if !x.isConstant() {
 		n.repeated = &slot{}
 		x.node = n.repeated
 	}
@@ -52,21 +52,18 @@ type listSearch struct {
 
 func (n *listSearch) eval(b *batch, live bitmap) vector {
 	v := n.list.eval(b, live)
-	lists, valid, bits := v.data.(array.ListLike), v.valid, newBitmap(b.rows)
-	var x vector
-	if n.repeated != nil {
-		x = n.x.node.eval(b, live)
-		valid = valid.and(x.valid)
-	}
+	x := n.x.node.eval(b, live)
+	lists, bits, unknown := v.data.(array.ListLike), newBitmap(b.rows), newBitmap(b.rows)
 	first, _ := lists.ValueOffsets(0)
 	_, last := lists.ValueOffsets(b.rows - 1)
 	if first == last {
-		return vector{valid, bits}
+		return vector{v.valid, bits}
 	}
 	inner := newBatch(nil, int(last-first))
 	owners := make([]int32, inner.rows)
 	for row := range b.rows {
 		start, end := lists.ValueOffsets(row)
+		unknown.add(row, start < end && !x.valid.has(row))
 		for i := start; i < end; i++ {
 			owners[i-first] = int32(row)
 		}
@@ -80,7 +77,7 @@ func (n *listSearch) eval(b *batch, live bitmap) vector {
 	for i := range n.test.eval(inner, inner.all).bits().rows() {
 		bits.add(int(owners[i]), true)
 	}
-	return truth(valid, bits)
+	return truth(v.valid.without(unknown), bits)
 }
 
 // take returns the data of the picked rows.
@@ -93,9 +90,6 @@ func (v vector) take(t sqlType, rows int, picks []int32) any {
 	}
 	if values, ok := v.int64s(rows); ok {
 		return pick(values, picks)
-	}
-	if t.kind == listKind || t.kind == otherKind {
-		return nil
 	}
 	return pick(v.bigs(rows), picks)
 }
