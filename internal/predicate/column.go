@@ -85,7 +85,8 @@ func validRows(a arrow.Array, among bitmap) bitmap {
 func decode(a arrow.Array, present bitmap) vector {
 	if id := a.DataType().ID(); id == arrow.DICTIONARY || id == arrow.STRING_VIEW {
 		var err error
-		if a, err = columns.Conform(a); err != nil {
+		// Reading a dictionary changes its array, which others may be reading too, so make another.
+		if a, err = columns.Conform(array.MakeFromData(a.Data())); err != nil {
 			panic(err)
 		}
 	}
