@@ -14,8 +14,8 @@ type Members struct {
 	Sizes []int32
 	// Bonus is the model's, but −Inf for a partition without members, which is then never probed.
 	Bonus []float32
-	// Partitions counts those with members, and Spanned all the rows in them.
-	Partitions, Spanned int
+	// Partitions counts those with members.
+	Partitions int
 	// masks has, for each segment and partition, a bit for each row. It is nil if all are members.
 	masks [][]uint32
 }
@@ -56,7 +56,7 @@ func (x *Index) newMembers(sizes []int32, masks [][]uint32) *Members {
 			m.Bonus[p] = float32(math.Inf(-1))
 			continue
 		}
-		m.Rows, m.Partitions, m.Spanned = m.Rows+int(size), m.Partitions+1, m.Spanned+int(x.Sizes[p])
+		m.Rows, m.Partitions = m.Rows+int(size), m.Partitions+1
 	}
 	return m
 }

@@ -23,7 +23,8 @@ func (r Rows) Subset(members []int) Rows {
 
 // Matrix packs centroids so that a product with scale −2 gives ‖x − c‖² − ‖x‖².
 func Matrix(centroids [][]float32, dim int) *simd.Matrix {
-	m := simd.NewMatrix(len(centroids), dim)
+	m := new(simd.Matrix)
+	m.Reset(len(centroids), dim)
 	for c, centroid := range centroids {
 		m.Set(c, centroid)
 		m.Bias[c] = simd.Dot(centroid, centroid)

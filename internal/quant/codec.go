@@ -4,9 +4,12 @@
 package quant
 
 import (
+	"slices"
+
 	"github.com/adjoindb/adjoin/internal/kmeans"
 	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/topk"
+	"github.com/adjoindb/adjoin/internal/work"
 )
 
 // Codec is one kind of codes. It is immutable, and safe for concurrent use with separate Scratch.
@@ -63,35 +66,32 @@ type Scratch struct {
 	scans  [simd.ScanQueries]simd.ScanQuery
 	tables [simd.ScanQueries][]byte
 	vector []float32
+	// positions has those of the rows being scanned, in order.
+	positions []uint32
+	packed    nibbleCodes
 }
 
-// collect offers the visitor the masked rows that it may find. The masks and scores start at row.
-func (v Visit) collect(p Partition, row int, masks []uint32, scores []float32) {
-	if v.Members != nil {
-		for i, members := range v.Members[row/simd.BlockRows:][:len(masks)] {
-			masks[i] &= members
-		}
+// listRows sets s.positions to those of all the partition's rows.
+func (s *Scratch) listRows(p Partition) {
+	s.positions = work.Resize(s.positions, p.Rows)
+	for i := range s.positions {
+		s.positions[i] = p.First + uint32(i)
 	}
-	first := p.First + uint32(row)
-	if skip := v.Query.Skip - first; skip < uint32(len(masks)*simd.BlockRows) {
-		masks[skip/simd.BlockRows] &^= 1 << (skip % simd.BlockRows)
-	}
-	v.Query.Top.PushMasked(masks, scores, first)
 }
 
-// scanNibbles runs the fused kernel over a partition for visitors whose s.scans are set up but for limits
-// and outputs.
-func (s *Scratch) scanNibbles(p Partition, codes []byte, scales []float32, visits []Visit) {
-	scans := s.scans[:len(visits)]
-	for row := 0; row < len(scales); row += pieceRows {
-		rows := min(pieceRows, len(scales)-row)
-		for i := range scans {
-			scans[i].Limit, scans[i].Scores, scans[i].Masks = visits[i].Query.Top.Limit(), s.scores[i][:], s.masks[i][:]
-		}
-		simd.Scan(codes[row/simd.BlockRows*len(scans[0].Tables):], scales[row:row+rows], scans)
-		for i, visit := range visits {
-			visit.collect(p, row, s.masks[i][:rows/simd.BlockRows], s.scores[i][:])
-			scans[i].Bias = scans[i].Bias[rows:]
+// collect offers a query the masked rows that are among members, unless that is nil. The masks and scores
+// start at row.
+func (s *Scratch) collect(q *Query, members []uint32, row int, masks []uint32, scores []float32) {
+	if members != nil {
+		for i, word := range members[row/simd.BlockRows:][:len(masks)] {
+			masks[i] &= word
 		}
 	}
+	positions := s.positions[row:min(len(s.positions), row+len(masks)*simd.BlockRows)]
+	if q.Skip <= positions[len(positions)-1] && q.Skip >= positions[0] {
+		if i, found := slices.BinarySearch(positions, q.Skip); found {
+			masks[i/simd.BlockRows] &^= 1 << (i % simd.BlockRows)
+		}
+	}
+	q.Top.PushMasked(masks, scores, positions)
 }

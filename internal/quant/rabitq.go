@@ -2,11 +2,9 @@ package quant
 
 import (
 	"math"
-	"slices"
 
 	"github.com/adjoindb/adjoin/internal/kmeans"
 	"github.com/adjoindb/adjoin/internal/simd"
-	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
 )
 
@@ -31,25 +29,10 @@ func NewRaBitQ(dim int, innerProduct bool, seed uint64) *RaBitQ {
 	return &RaBitQ{rotation: r, innerProduct: innerProduct, farRatio: max(levels*levels/64, 1)}
 }
 
-// rabitqCodes is a partition's layout. Each array is padded to whole blocks, with a bias of +Inf.
-type rabitqCodes struct {
-	scales    []float32 // the factor of ⟨y,q⟩
-	bias      []float32 // the bracket
-	localBias []float32 // the bracket for tables of q − c: ‖r‖²
-	signs     []byte
-}
-
-func (c *RaBitQ) layout(data []byte, rows int) rabitqCodes {
-	n := simd.RoundUp(rows, simd.BlockRows)
-	factors := vector.View[float32](data[:12*n])
-	return rabitqCodes{factors[:n], factors[n : 2*n], factors[2*n:], data[12*n:][:n*c.rotation.dim/8]}
-}
-
 // Encode implements Codec.
 func (c *RaBitQ) Encode(rows kmeans.Rows, centroid []float32) []byte {
 	dim := c.rotation.dim
-	data := make([]byte, simd.RoundUp(rows.Len, simd.BlockRows)*(12+dim/8))
-	codes := c.layout(data, rows.Len)
+	codes := newNibbles(nil, rows.Len, dim/4)
 	center, r, y := make([]float32, dim), make([]float32, dim), make([]float32, dim)
 	c.rotation.apply(center, centroid)
 	for row := range rows.Len {
@@ -64,7 +47,7 @@ func (c *RaBitQ) Encode(rows kmeans.Rows, centroid []float32) []byte {
 				nibble |= (negative ^ 1) << bit
 				y[at+bit] = math.Float32frombits(negative<<31 | 0x3f000000) // ±½
 			}
-			simd.SetNibble(codes.signs, dim/4, row, at/4, byte(nibble))
+			simd.SetNibble(codes.codes, dim/4, row, at/4, byte(nibble))
 		}
 		square, scale := simd.Dot(r, r), float32(0)
 		if square > 0 {
@@ -76,10 +59,7 @@ func (c *RaBitQ) Encode(rows kmeans.Rows, centroid []float32) []byte {
 		}
 		codes.scales[row], codes.bias[row], codes.localBias[row] = -2*scale, square+2*scale*simd.Dot(y, center), square
 	}
-	for row := rows.Len; row < len(codes.bias); row++ {
-		codes.bias[row], codes.localBias[row] = float32(math.Inf(1)), float32(math.Inf(1))
-	}
-	return data
+	return codes.data
 }
 
 // Prepare implements Codec.
@@ -91,23 +71,19 @@ func (c *RaBitQ) Prepare(s *Scratch, q *Query) {
 
 // Scan implements Codec.
 func (c *RaBitQ) Scan(s *Scratch, p Partition, visits []Visit) {
-	codes := c.layout(p.Codes, p.Rows)
-	for group := range slices.Chunk(visits, simd.ScanQueries) {
-		for i, visit := range group {
-			q, scan := visit.Query, &s.scans[i]
-			if c.innerProduct || q.Square <= c.farRatio*visit.Base {
-				scan.Tables, scan.Step, scan.Offset, scan.Bias, scan.Base = q.tables, q.step, q.offset, codes.bias, visit.Base
-				continue
-			}
-			s.vector, s.tables[i] = work.Resize(s.vector, c.rotation.dim), work.Resize(s.tables[i], len(q.tables))
-			local := s.vector[:len(q.Vector)]
-			simd.ScaleSub(local, q.Vector, p.Centroid, 1)
-			scan.Tables, scan.Bias, scan.Base = s.tables[i], codes.localBias, simd.Dot(local, local)
-			c.rotation.apply(s.vector, local)
-			scan.Step, scan.Offset = simd.SignTables(scan.Tables, s.vector)
+	s.scanNibbles(p, c.rotation.dim/4, visits, func(scan *simd.ScanQuery, i int, visit Visit, codes *nibbleCodes) {
+		q := visit.Query
+		if c.innerProduct || q.Square <= c.farRatio*visit.Base {
+			scan.Tables, scan.Step, scan.Offset, scan.Bias, scan.Base = q.tables, q.step, q.offset, codes.bias, visit.Base
+			return
 		}
-		s.scanNibbles(p, codes.signs, codes.scales, group)
-	}
+		s.vector, s.tables[i] = work.Resize(s.vector, c.rotation.dim), work.Resize(s.tables[i], len(q.tables))
+		local := s.vector[:len(q.Vector)]
+		simd.ScaleSub(local, q.Vector, p.Centroid, 1)
+		scan.Tables, scan.Bias, scan.Base = s.tables[i], codes.localBias, simd.Dot(local, local)
+		c.rotation.apply(s.vector, local)
+		scan.Step, scan.Offset = simd.SignTables(scan.Tables, s.vector)
+	})
 }
 
 // Cost implements Codec.

@@ -102,16 +102,15 @@ func calibrate(ctx context.Context, env work.Env, built *table.Built, ks []int) 
 	}
 	ks = slices.Compact(ks)
 	s := &Searcher{env: env, dim: built.Dim, index: built.Index, scope: &scope{members: built.All}, settings: Settings{Metric: built.Metric}}
-	queries, err := s.newQueries(ctx, len(built.Sample), slices.Max(ks)+mostCopies, func(i int) []float32 { return built.Sample[i].Values })
-	if err != nil {
+	var sample vectorBatch
+	for _, row := range built.Sample {
+		sample.vectors, sample.selves = append(sample.vectors, row.Values), append(sample.selves, row.ID)
+	}
+	return s.prepared(ctx, sample, slices.Max(ks)+mostCopies, func(queries []*query, _ int) error {
+		if err := s.scanScope(ctx, env, new(ivf.Reader), queries, env.Stage("calibrate", int64(built.Rows))); err != nil {
+			return err
+		}
+		built.Calibration, err = s.survey(ctx, queries, ks, s.copies)
 		return err
-	}
-	for _, q := range queries {
-		q.self = built.Sample[q.ID].ID
-	}
-	if err := s.scanScope(ctx, env, new(ivf.Reader), queries, env.Stage("calibrate", int64(built.Rows))); err != nil {
-		return err
-	}
-	built.Calibration, err = s.survey(ctx, queries, ks, s.copies)
-	return err
+	})
 }

@@ -26,14 +26,14 @@ func probeCost(m *ivf.Model, partitions, rows, candidates float64) float64 {
 // of them for each. It returns 0 where it never does.
 func temporaryIndexQueries(rows, scanned int64, dim, k int) int {
 	const (
-		fewestRows = 4096
+		fewestScanned = 4096
 		// rowsPerNeighbour is how many rows must be scanned for each one found for probing to gain much.
 		rowsPerNeighbour = 50
 		// indexShare is a cautious guess at a probing query's cost beside a scan of all rows.
 		indexShare = 0.06
 	)
 	saved := exactCost(float64(scanned)-indexShare*float64(rows), dim)
-	if scanned < max(fewestRows, rowsPerNeighbour*int64(k)) || saved <= 0 {
+	if scanned < max(fewestScanned, rowsPerNeighbour*int64(k)) || saved <= 0 {
 		return 0
 	}
 	n, partitions := float64(rows), float64(ivf.DefaultPartitions(int(rows)))

@@ -2,8 +2,8 @@ package query
 
 import (
 	"context"
+	"math"
 	"math/bits"
-	"slices"
 	"sync"
 
 	"github.com/adjoindb/adjoin/internal/simd"
@@ -12,131 +12,160 @@ import (
 )
 
 const (
-	// fewestForProduct is the size of a group from which a matrix product beats scoring pair by pair.
-	fewestForProduct = 8
-	// groupValues is about how much of the queries fits in a core's level-2 cache beside the rows.
-	groupValues = 64 << 10
-	slabRows    = 8 * simd.TileRows
+	// Below these counts, scoring pair by pair beats packing the rows for a matrix product.
+	fewestQueries, fewestRows = 12, 16
+	// A block of rows is packed once, and then meets a span of queries at a time.
+	blockValues, mostBlockRows = 1 << 19, 2048
+	spanQueries                = 16 * simd.TileRows
+	// mostSeeds is the most rows that are picked one by one to give a query its first limit.
+	mostSeeds = 32
 )
 
-// exactScan finds the exact nearest rows for a batch. A matrix product shortlists, with a margin that covers
-// its rounding, and the shortlist is scored by differences; so the answer is that of scoring every pair.
-type exactScan struct {
-	metric vector.Metric
-	dim    int
-	// slack bounds the relative rounding error of a product and of the distance that it stands for.
-	slack  float32
-	groups []*queryGroup
+// scanExactly offers every row to every query. A matrix product shortlists, with a margin that covers its
+// rounding, and the shortlist is scored by differences; so the answer is that of scoring every pair.
+func scanExactly(ctx context.Context, env work.Env, metric vector.Metric, queries []*query, rows []vector.Row) error {
+	if len(rows) == 0 {
+		return nil
+	}
+	dim, spans := len(rows[0].Values), (len(queries)+spanQueries-1)/spanQueries
+	count := (len(rows)-1)/min(max(blockValues/dim, simd.BlockRows), mostBlockRows) + 1
+	if spans < env.Workers() {
+		count = max(count, min(2*env.Workers(), len(rows)/256))
+	}
+	size := simd.RoundUp((len(rows)+count-1)/count, simd.BlockRows)
+	blocks := make([]exactBlock, (len(rows)+size-1)/size)
+	for b := range blocks {
+		blocks[b].metric, blocks[b].rows = metric, rows[b*size:min(len(rows), (b+1)*size)]
+	}
+	err := env.For(ctx, len(blocks)*spans, func(_, task int) error {
+		block, span := &blocks[task/spans], queries[task%spans*spanQueries:]
+		if span = span[:min(len(span), spanQueries)]; len(queries) < fewestQueries || len(rows) < fewestRows {
+			block.offerAll(span)
+		} else {
+			block.offerShortlist(span)
+		}
+		return nil
+	})
+	for b := range blocks {
+		if m := blocks[b].matrix; m != nil {
+			matrices.Put(m)
+		}
+	}
+	return err
 }
 
-type queryGroup struct {
-	queries []*query
-	packed  func() *simd.Matrix
+// exactBlock is rows whose product with a query scores each with a lower bound of its distance, in the terms
+// of threshold.
+type exactBlock struct {
+	metric vector.Metric
+	rows   []vector.Row
+	once   sync.Once
+	matrix *simd.Matrix
 }
 
 type exactBuffers struct {
-	bias, scores []float32
-	masks        []uint32
-	rows         [slabRows][]float32
-	scales       [slabRows]float32
+	scores, packed []float32
+	masks          []uint32
+	queries        [spanQueries][]float32
+	scales         [spanQueries]float32
 }
 
-var exactBufferPool = sync.Pool{New: func() any { return new(exactBuffers) }}
+var (
+	matrices        = sync.Pool{New: func() any { return new(simd.Matrix) }}
+	exactBufferPool = sync.Pool{New: func() any { return new(exactBuffers) }}
+)
 
-func newExactScan(metric vector.Metric, dim int, queries []*query) *exactScan {
-	e := &exactScan{metric: metric, dim: dim, slack: float32(5*dim/2+32) * 0x1p-24}
-	for members := range slices.Chunk(queries, min(max(groupValues/dim/simd.BlockRows, 2), 8)*simd.BlockRows) {
-		e.groups = append(e.groups, &queryGroup{members, sync.OnceValue(func() *simd.Matrix {
-			m := simd.NewMatrix(len(members), dim)
-			for i, q := range members {
-				m.Set(i, q.Values)
-			}
-			return m
-		})})
-	}
-	return e
-}
-
-// offer scores rows for every query. Where there are few groups, workers share the rows out too.
-func (e *exactScan) offer(ctx context.Context, env work.Env, rows []vector.Row) error {
-	const fewestShardRows = 256
-	shards := 1
-	if workers := env.Workers(); workers > 1 {
-		shards = max(1, min(8*workers/len(e.groups), len(rows)/fewestShardRows))
-	}
-	return env.For(ctx, len(e.groups)*shards, func(_, task int) error {
-		shard := task / len(e.groups)
-		e.scan(e.groups[task%len(e.groups)], rows[shard*len(rows)/shards:(shard+1)*len(rows)/shards])
-		return nil
-	})
-}
-
-func (e *exactScan) scan(group *queryGroup, rows []vector.Row) {
-	if len(group.queries) < fewestForProduct || len(rows) < simd.TileRows {
-		for i := range rows {
-			for _, q := range group.queries {
-				q.offer(e.metric, &rows[i])
+func (b *exactBlock) offerAll(queries []*query) {
+	if len(queries) < fewestQueries { // whichever side is small stays in the CPU's cache
+		for i := range b.rows {
+			for _, q := range queries {
+				q.offer(b.metric, &b.rows[i])
 			}
 		}
 		return
 	}
-	m, b := *group.packed(), exactBufferPool.Get().(*exactBuffers)
-	defer exactBufferPool.Put(b)
-	width := len(m.Bias)
-	b.bias, b.scores, b.masks = append(b.bias[:0], m.Bias...), work.Resize(b.scores, slabRows*width), work.Resize(b.masks, width/simd.BlockRows)
-	m.Bias = b.bias
-	// Slabs start small, since limits fall fastest at first.
-	for done := 0; done < len(rows); {
-		slab := rows[done:min(len(rows), done+min(max(done/2/simd.TileRows, 1)*simd.TileRows, slabRows))]
-		done += len(slab)
-		for i, q := range group.queries {
-			m.Bias[i] = e.queryTerm(q)
-		}
-		for i := range slab {
-			if b.rows[i], b.scales[i] = slab[i].Values, -slab[i].Scale; e.metric == vector.L2 {
-				b.scales[i] = -2
-			}
-		}
-		m.Product(b.scores, b.rows[:len(slab)], b.scales[:])
-		for i := range slab {
-			simd.AtMost(b.masks, b.scores[i*width:][:width], e.rowLimit(&slab[i]))
-			for word, mask := range b.masks {
-				for ; mask != 0; mask &= mask - 1 {
-					if column := word*simd.BlockRows + bits.TrailingZeros32(mask); column < len(group.queries) {
-						group.queries[column].offer(e.metric, &slab[i])
-					}
-				}
-			}
+	for _, q := range queries {
+		for i := range b.rows {
+			q.offer(b.metric, &b.rows[i])
 		}
 	}
 }
 
-// A pair can be within the query's limit only if queryTerm + scale·⟨q,x⟩ ≤ rowLimit. Vectors whose squares
-// overflow or vanish always pass. Under dot the error, slack·‖q‖‖x‖, is at most slack·(‖q‖² + ‖x‖²).
+// slack bounds the relative rounding error of a product and of the distance that it stands for.
+// Under dot that error, slack·‖q‖‖x‖, is at most slack·(‖q‖² + ‖x‖²).
+func slack(dim int) float32 { return float32(5*dim/2+32) * 0x1p-24 }
 
-func (e *exactScan) queryTerm(q *query) float32 {
-	limit := q.best.Limit()
-	switch {
-	case q.Square > vector.MaxSafeSquare:
-		return -infinity
-	case e.metric == vector.L2:
-		return (1-e.slack)*q.Square - (1+e.slack)*limit*limit
-	case e.metric == vector.Cosine:
-		return 1 - limit - 4*e.slack
-	default:
-		return -limit - e.slack*q.Square
+func (b *exactBlock) pack(scaled []float32) {
+	b.matrix = matrices.Get().(*simd.Matrix)
+	b.matrix.Reset(len(b.rows), len(scaled))
+	for i, row := range b.rows {
+		values, bias := row.Values, &b.matrix.Bias[i]
+		switch {
+		case !(row.Square > vector.MinSafeSquare && row.Square < vector.MaxSafeSquare):
+			clear(scaled) // its products might overflow or vanish, so it is always shortlisted
+			values, *bias = scaled, -infinity
+		case b.metric == vector.L2:
+			*bias = (1 - slack(len(values))) * row.Square
+		case b.metric == vector.Dot:
+			*bias = -slack(len(values)) * row.Square
+		default:
+			vector.Scale(scaled, values, row.Scale)
+			values = scaled
+		}
+		b.matrix.Set(i, values)
 	}
 }
 
-func (e *exactScan) rowLimit(row *vector.Row) float32 {
-	switch {
-	case !(row.Square > vector.MinSafeSquare && row.Square < vector.MaxSafeSquare):
-		return infinity
-	case e.metric == vector.L2:
-		return -(1 - e.slack) * row.Square
-	case e.metric == vector.Cosine:
-		return 0
+// threshold returns the score above which a row cannot be within the query's limit.
+func (b *exactBlock) threshold(q *query) float32 {
+	limit, slack := q.best.Limit(), slack(len(q.Values))
+	switch b.metric {
+	case vector.L2:
+		limit = (1+slack)*limit*limit - (1-slack)*q.Square
+	case vector.Dot:
+		limit += slack * q.Square
 	default:
-		return e.slack * row.Square
+		limit += 4*slack - 1
+	}
+	return min(limit, math.MaxFloat32)
+}
+
+func (b *exactBlock) offerShortlist(queries []*query) {
+	buffers := exactBufferPool.Get().(*exactBuffers)
+	defer exactBufferPool.Put(buffers)
+	buffers.packed = work.Resize(buffers.packed, len(b.rows[0].Values))
+	b.once.Do(func() { b.pack(buffers.packed) })
+	width := len(b.matrix.Bias)
+	buffers.scores, buffers.masks = work.Resize(buffers.scores, len(queries)*width), work.Resize(buffers.masks, width/simd.BlockRows)
+	for i, q := range queries {
+		if buffers.queries[i], buffers.scales[i] = q.Values, -1; b.metric == vector.L2 {
+			buffers.scales[i] = -2
+		}
+	}
+	b.matrix.Product(buffers.scores, buffers.queries[:len(queries)], buffers.scales[:])
+	for i, q := range queries {
+		if q.Square < vector.MaxSafeSquare {
+			b.offerScored(q, buffers.scores[i*width:][:width], buffers.masks)
+		} else {
+			b.offerAll(queries[i : i+1])
+		}
+	}
+}
+
+func (b *exactBlock) offerScored(q *query, scores []float32, masks []uint32) {
+	for seeds := min(mostSeeds, len(b.rows)); seeds > 0 && q.best.Limit() == infinity; seeds-- {
+		nearest := simd.ArgMin(scores)
+		q.offer(b.metric, &b.rows[nearest])
+		scores[nearest] = infinity
+	}
+	threshold := b.threshold(q)
+	simd.AtMost(masks, scores, threshold)
+	for word, mask := range masks {
+		for ; mask != 0; mask &= mask - 1 {
+			if i := word*simd.BlockRows + bits.TrailingZeros32(mask); scores[i] <= threshold {
+				q.offer(b.metric, &b.rows[i])
+				threshold = b.threshold(q)
+			}
+		}
 	}
 }

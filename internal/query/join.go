@@ -196,31 +196,29 @@ func (j *joiner) worthIndexing() (bool, error) {
 	return j.left.has(queries)
 }
 
-func (j *joiner) search(ctx context.Context, batch leftBatch) ([][]topk.Hit, error) {
-	values := make([][]float32, 0, batch.rows)
-	var numbers []int32
-	for _, record := range batch.records {
+// vectorsOf returns the queries of left rows.
+func (j *joiner) vectorsOf(left leftBatch) (batch vectorBatch, err error) {
+	for _, record := range left.records {
 		vectors := columns.Of(record, j.leftColumn)
 		if j.dim > 0 {
-			if err := columns.CheckLengths(j.leftColumn, vectors, j.dim, batch.first+int64(len(values))); err != nil {
-				return nil, fmt.Errorf("%s: %w", j.left.name, err)
+			if err := columns.CheckLengths(j.leftColumn, vectors, j.dim, left.first+int64(len(batch.vectors))); err != nil {
+				return batch, fmt.Errorf("%s: %w", j.left.name, err)
 			}
 		}
-		if values = append(values, columns.Floats(vectors)...); j.keys != nil {
-			numbers = append(numbers, j.keys.of(record)...)
+		if batch.vectors = append(batch.vectors, columns.Floats(vectors)...); j.keys != nil {
+			batch.keys = append(batch.keys, j.keys.of(record)...)
 		}
 	}
-	queries, err := j.newQueries(ctx, batch.rows, j.firstPass().k, func(i int) []float32 { return values[i] })
-	if j.count(batch.rows, len(queries)); err == nil && j.keys != nil {
-		queries, err = j.narrow(ctx, queries, numbers)
+	if j.ExcludeSelf || j.UniquePairs {
+		batch.selves = left.ids
 	}
+	return batch, nil
+}
+
+func (j *joiner) search(ctx context.Context, left leftBatch) ([][]topk.Hit, error) {
+	batch, err := j.vectorsOf(left)
 	if err != nil {
 		return nil, err
 	}
-	if j.ExcludeSelf || j.UniquePairs {
-		for _, q := range queries {
-			q.self = batch.ids[q.ID]
-		}
-	}
-	return j.searchBatch(ctx, batch.rows, queries)
+	return j.searchBatch(ctx, batch)
 }

@@ -147,7 +147,6 @@ func (k *keys) of(batch arrow.RecordBatch) []int32 {
 // narrow gives queries their keys, which are by place in the batch, and their scopes. It drops those that
 // can match nothing.
 func (s *Searcher) narrow(ctx context.Context, queries []*query, numbers []int32) ([]*query, error) {
-	defer timed(&s.stats.Seconds.Filter)()
 	queries = slices.DeleteFunc(queries, func(q *query) bool { return numbers[q.ID] == noKey })
 	for _, q := range queries {
 		q.key = numbers[q.ID]

@@ -2,6 +2,7 @@ package query
 
 import (
 	"context"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -14,19 +15,35 @@ import (
 
 // pairs is rows of a result before their columns are fetched.
 type pairs struct {
-	left           []columns.Ref
-	queries, ranks []int64
-	ids            []uint64 // table.NoRow where the left row is unmatched
-	distances      []float32
+	// runs divides the rows by query.
+	runs      []run
+	ids       []uint64 // table.NoRow where the left row is unmatched
+	distances []float32
 }
 
-func newPairs(room int) pairs {
-	return pairs{make([]columns.Ref, 0, room), make([]int64, 0, room), make([]int64, 0, room), make([]uint64, 0, room), make([]float32, 0, room)}
+// run is consecutive hits of one query, from the given rank on.
+type run struct {
+	left       columns.Ref
+	query      int64
+	rank, rows int
 }
 
-func (p *pairs) add(left columns.Ref, query int64, rank int, hit topk.Hit) {
-	p.left, p.queries, p.ranks = append(p.left, left), append(p.queries, query), append(p.ranks, int64(rank))
-	p.ids, p.distances = append(p.ids, hit.RowID), append(p.distances, hit.Distance)
+func (p *pairs) add(left columns.Ref, query int64, rank int, hits []topk.Hit) {
+	p.runs = append(p.runs, run{left, query, rank, len(hits)})
+	for _, hit := range hits {
+		p.ids, p.distances = append(p.ids, hit.RowID), append(p.distances, hit.Distance)
+	}
+}
+
+// expand returns a value for each row, given its run and its place in that.
+func expand[T any](p pairs, value func(r *run, i int) T) []T {
+	values := make([]T, 0, len(p.ids))
+	for r := range p.runs {
+		for i := range p.runs[r].rows {
+			values = append(values, value(&p.runs[r], i))
+		}
+	}
+	return values
 }
 
 // assemble fetches the columns of pairs, whose left refs are into the given batches.
@@ -36,9 +53,15 @@ func (s *Searcher) assemble(ctx context.Context, l *layout, schema *arrow.Schema
 	if err != nil {
 		return nil, err
 	}
-	matched := make([]bool, len(p.ids))
-	for i, id := range p.ids {
-		matched[i] = id != table.NoRow
+	var matched []bool
+	if slices.Contains(p.ids, table.NoRow) {
+		for _, id := range p.ids {
+			matched = append(matched, id != table.NoRow)
+		}
+	}
+	var refs []columns.Ref
+	if len(l.names(fromLeft)) > 0 {
+		refs = expand(p, func(r *run, _ int) columns.Ref { return r.left })
 	}
 	arrays := make([]arrow.Array, len(l.columns))
 	for i, column := range l.columns {
@@ -48,17 +71,17 @@ func (s *Searcher) assemble(ctx context.Context, l *layout, schema *arrow.Schema
 			for b, batch := range left {
 				pieces[b] = columns.Of(batch, column.Name)
 			}
-			if arrays[i], err = columns.Gather(column.Type, pieces, p.left); err != nil {
+			if arrays[i], err = columns.Gather(column.Type, pieces, refs); err != nil {
 				return nil, err
 			}
 		case fromRight:
 			arrays[i], right = right[0], right[1:]
 		case fromQuery:
-			arrays[i] = columns.Numbers(column.Type, p.queries, nil)
+			arrays[i] = columns.Numbers(column.Type, expand(p, func(r *run, _ int) int64 { return r.query }), nil)
 		case fromRowID:
 			arrays[i] = columns.Numbers(column.Type, p.ids, matched)
 		case fromRank:
-			arrays[i] = columns.Numbers(column.Type, p.ranks, matched)
+			arrays[i] = columns.Numbers(column.Type, expand(p, func(r *run, i int) int64 { return int64(r.rank + i) }), matched)
 		case fromDistance:
 			arrays[i] = columns.Numbers(column.Type, p.distances, matched)
 		}
@@ -76,11 +99,9 @@ func (s *Searcher) Record(ctx context.Context, selected []string, results [][]to
 	for _, hits := range results {
 		rows += len(hits)
 	}
-	p := newPairs(rows)
+	p := pairs{make([]run, 0, len(results)), make([]uint64, 0, rows), make([]float32, 0, rows)}
 	for query, hits := range results {
-		for rank, hit := range hits {
-			p.add(columns.Null, int64(query), rank+1, hit)
-		}
+		p.add(columns.Null, int64(query), 1, hits)
 	}
 	return s.assemble(ctx, l, l.schema(s.env.Notice), nil, p)
 }
@@ -97,8 +118,10 @@ func (j *joiner) writeBatch(ctx context.Context, batch leftBatch, results [][]to
 		if len(hits) == 0 && j.KeepUnmatched {
 			hits = []topk.Hit{{RowID: table.NoRow}}
 		}
-		for rank, hit := range hits {
-			if p.add(refs[i], batch.first+int64(i), rank+1, hit); len(p.ids) >= j.outputRows {
+		for done := 0; done < len(hits); {
+			n := min(len(hits)-done, j.outputRows-len(p.ids))
+			p.add(refs[i], batch.first+int64(i), done+1, hits[done:done+n])
+			if done += n; len(p.ids) == j.outputRows {
 				if err := j.write(ctx, batch.records, p); err != nil {
 					return err
 				}

@@ -102,7 +102,7 @@ func (p *prober) start(queries []*query, candidates int, locate func(uint64) uin
 		for i := lo; i < hi; i++ {
 			r := &p.routes[i]
 			r.reset(p.index, &p.states[i], queries[i].scope.members, p.scores[i*width:][:width])
-			p.states[i].Top.Reset(min(int(float64(candidates)*r.refine), r.scope.Rows))
+			p.states[i].Top.Reset(min(r.candidates(candidates), r.scope.Rows))
 		}
 	}
 }

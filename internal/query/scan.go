@@ -46,7 +46,7 @@ func (s *Searcher) scanScopes(ctx context.Context, groups [][]*query) error {
 // scanScope is scanScopes for one group. It counts the rows done through progress.
 func (s *Searcher) scanScope(ctx context.Context, env work.Env, reader *ivf.Reader, queries []*query, progress func(int)) error {
 	defer runtime.KeepAlive(s.index)
-	c, scan := queries[0].scope, newExactScan(s.settings.Metric, s.dim, queries)
+	c := queries[0].scope
 	window := max(1, int(min(refineBytes/4, work.Memory()/8))/s.index.VectorBytes())
 	var positions []uint32
 	for first := 0; first < c.rows(); first += window {
@@ -61,7 +61,7 @@ func (s *Searcher) scanScope(ctx context.Context, env work.Env, reader *ivf.Read
 		release := s.counters.read(len(positions), s.index.VectorBytes())
 		rows, err := reader.Rows(ctx, s.index, positions)
 		if err == nil {
-			err = scan.offer(ctx, env, rows)
+			err = scanExactly(ctx, env, s.settings.Metric, queries, rows)
 		}
 		if release(); err != nil {
 			return err
@@ -80,7 +80,7 @@ func (s *Searcher) scanUnindexed(ctx context.Context, groups [][]*query) error {
 	for g, group := range groups {
 		groupOf[group[0].key] = int32(g + 1)
 	}
-	scans, members := make([]*exactScan, len(groups)), make([][]vector.Row, len(groups))
+	members := make([][]vector.Row, len(groups))
 	column, unusable := s.snap.Column(s.column), int64(0)
 	for chunk, err := range s.snap.Chunks(ctx, s.firstUnindexed()) {
 		if err != nil {
@@ -108,10 +108,7 @@ func (s *Searcher) scanUnindexed(ctx context.Context, groups [][]*query) error {
 		}
 		err = s.share(ctx, pairs, func(env work.Env, _, i int) error {
 			g := met[i]
-			if scans[g] == nil {
-				scans[g] = newExactScan(s.settings.Metric, s.dim, groups[g])
-			}
-			err := scans[g].offer(ctx, env, members[g])
+			err := scanExactly(ctx, env, s.settings.Metric, groups[g], members[g])
 			clear(members[g]) // so that the chunk can be freed
 			members[g] = members[g][:0]
 			return err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/ivf"
 	"github.com/adjoindb/adjoin/internal/quant"
+	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/topk"
 )
@@ -70,7 +71,7 @@ func (c *scope) costs(index *ivf.Index, r rule, k int) (probe, scan float64) {
 		return math.Inf(1), scan
 	}
 	partitions := min(float64(m.Partitions), float64(r.MeanProbes)*math.Pow(float64(index.Rows)/float64(m.Rows), 0.6))
-	rows := partitions * float64(m.Spanned) / float64(m.Partitions)
+	rows := partitions * (float64(m.Rows)/float64(m.Partitions) + simd.BlockRows/2)
 	return routeCost(index.Model) + probeCost(index.Model, partitions, rows, float64(min(r.candidates(index, k), m.Rows))), scan
 }
 

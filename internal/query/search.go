@@ -7,60 +7,10 @@ import (
 	"slices"
 
 	"github.com/adjoindb/adjoin/internal/fault"
-	"github.com/adjoindb/adjoin/internal/table"
 	"github.com/adjoindb/adjoin/internal/topk"
-	"github.com/adjoindb/adjoin/internal/vector"
 )
 
 var infinity = float32(math.Inf(1))
-
-// query is one usable vector of a batch, and its result so far.
-type query struct {
-	// Row is already multiplied by its scale, which is then 1. Its ID is its place in the batch.
-	vector.Row
-	// self is the id of a row that it must not find, or table.NoRow.
-	self uint64
-	// key numbers its key in a join on keys, and is 0 otherwise.
-	key   int32
-	scope *scope
-	best  topk.Best
-}
-
-// newQueries prepares the usable ones of n vectors to collect their k nearest rows each.
-func (s *Searcher) newQueries(ctx context.Context, n, k int, values func(i int) []float32) ([]*query, error) {
-	const span, mostReserved = 512, 128 // a larger result grows as it is found
-	queries, room := make([]*query, n), min(k, mostReserved)
-	floor, ceiling := s.options.floor(), s.options.ceiling()
-	err := s.env.Spans(ctx, n, span, func(_, lo, hi int) error {
-		slab, hits := make([]query, hi-lo), make([]topk.Hit, (hi-lo)*room)
-		var scaled []float32
-		for i := range slab {
-			row, usable := s.settings.Metric.Row(uint64(lo+i), values(lo+i))
-			if !usable {
-				continue
-			}
-			if dim := len(row.Values); row.Scale != 1 {
-				if len(scaled) < dim {
-					scaled = make([]float32, (len(slab)-i)*dim)
-				}
-				vector.Scale(scaled[:dim], row.Values, row.Scale)
-				row, scaled = vector.Row{ID: row.ID, Values: scaled[:dim], Scale: 1, Square: 1}, scaled[dim:]
-			}
-			q := &slab[i]
-			q.Row, q.self, q.scope, queries[lo+i] = row, table.NoRow, s.scope, q
-			q.best.Reset(k, floor, ceiling, hits[i*room:][:0:room])
-		}
-		return nil
-	})
-	return slices.DeleteFunc(queries, func(q *query) bool { return q == nil }), err
-}
-
-// offer scores a row exactly. Every distance of every plan, but for estimates, comes from here.
-func (q *query) offer(metric vector.Metric, row *vector.Row) {
-	if row.ID != q.self {
-		q.best.Push(topk.Hit{RowID: row.ID, Distance: metric.Distance(q.Values, row.Values, row.Scale)})
-	}
-}
 
 // Search returns the hits of each vector, best first.
 func (s *Searcher) Search(ctx context.Context, vectors [][]float32) ([][]topk.Hit, error) {
@@ -71,12 +21,7 @@ func (s *Searcher) Search(ctx context.Context, vectors [][]float32) ([][]topk.Hi
 	}
 	results := make([][]topk.Hit, 0, len(vectors))
 	for batch := range slices.Chunk(vectors, s.batchSize(s.firstPass())) {
-		queries, err := s.newQueries(ctx, len(batch), s.firstPass().k, func(i int) []float32 { return batch[i] })
-		if err != nil {
-			return nil, err
-		}
-		s.count(len(batch), len(queries))
-		hits, err := s.searchBatch(ctx, len(batch), queries)
+		hits, err := s.searchBatch(ctx, vectorBatch{vectors: batch})
 		if err != nil {
 			return nil, err
 		}
@@ -86,11 +31,6 @@ func (s *Searcher) Search(ctx context.Context, vectors [][]float32) ([][]topk.Hi
 		s.stats.Rows += int64(len(hits))
 	}
 	return results, nil
-}
-
-func (s *Searcher) count(queries, usable int) {
-	s.stats.Queries += int64(queries)
-	s.unusableQueries += int64(queries - usable)
 }
 
 // pass is one trip through the pipeline, for the k nearest rows.
@@ -119,18 +59,53 @@ func (s *Searcher) nextPass(last pass) pass {
 	return next
 }
 
-// searchBatch returns the hits for each place of a batch of the given size.
-func (s *Searcher) searchBatch(ctx context.Context, size int, queries []*query) ([][]topk.Hit, error) {
+// vectorBatch is queries of the right length, or nil. The other fields, unless nil, have each one's key in a
+// join on keys, and the id of a row that it must not find.
+type vectorBatch struct {
+	vectors [][]float32
+	keys    []int32
+	selves  []uint64
+}
+
+// prepared is withQueries for a batch, less the queries that can match nothing. It also gives f the count of
+// the unusable ones.
+func (s *Searcher) prepared(ctx context.Context, batch vectorBatch, k int, f func(queries []*query, unusable int) error) error {
+	return s.withQueries(ctx, batch.vectors, k, func(queries []*query) (err error) {
+		unusable := len(batch.vectors) - len(queries)
+		if batch.selves != nil {
+			for _, q := range queries {
+				q.self = batch.selves[q.ID]
+			}
+		}
+		if batch.keys != nil {
+			if queries, err = s.narrow(ctx, queries, batch.keys); err != nil {
+				return err
+			}
+		}
+		return f(queries, unusable)
+	})
+}
+
+// searchBatch returns the hits of each query.
+func (s *Searcher) searchBatch(ctx context.Context, batch vectorBatch) ([][]topk.Hit, error) {
 	defer timed(&s.stats.Seconds.Search)()
 	ctx = s.counting(ctx)
-	results := make([][]topk.Hit, size)
-	if s.dim == 0 {
-		return results, ctx.Err()
-	}
-	for p, most := s.firstPass(), size; len(queries) > 0; {
+	results := make([][]topk.Hit, len(batch.vectors))
+	s.stats.Queries += int64(len(results))
+	return results, s.prepared(ctx, batch, s.firstPass().k, func(queries []*query, unusable int) error {
+		if s.unusableQueries += int64(unusable); s.dim == 0 {
+			return nil
+		}
+		return s.answer(ctx, queries, results)
+	})
+}
+
+// answer takes queries through as many passes as each needs.
+func (s *Searcher) answer(ctx context.Context, queries []*query, results [][]topk.Hit) error {
+	for p, most := s.firstPass(), len(queries); len(queries) > 0; {
 		for batch := range slices.Chunk(queries, most) {
 			if err := s.run(ctx, p, batch, results); err != nil {
-				return nil, err
+				return err
 			}
 		}
 		queries = slices.DeleteFunc(queries, func(q *query) bool { return !s.options.inRange() || len(results[q.ID]) < p.k })
@@ -148,7 +123,7 @@ func (s *Searcher) searchBatch(ctx context.Context, size int, queries []*query) 
 			results[i] = slices.DeleteFunc(results[i], func(hit topk.Hit) bool { return !s.post.Has(hit.RowID) })
 		}
 	}
-	return results, ctx.Err()
+	return ctx.Err()
 }
 
 // run is the pipeline. Each query probes its scope or scans it, and then scans the rows that no index covers.

@@ -157,7 +157,7 @@ func (v *survey) credit(s *sample, rank, from int, better []int) {
 		}
 		ahead, refine := 0, 0
 		for rung, count := range better {
-			for ahead += count; int(float64(v.refines[refine]*k)*s.refine) <= ahead; {
+			for ahead += count; s.candidates(v.refines[refine]*k) <= ahead; {
 				refine++
 			}
 			if rung >= from {

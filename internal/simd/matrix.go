@@ -1,6 +1,9 @@
 package simd
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 const (
 	// TileRows is how many rows Product multiplies at its best rate.
@@ -13,19 +16,21 @@ const (
 type Matrix struct {
 	// Bias is added to each column's products. Its length is the column count rounded up to BlockRows;
 	// the padding is +Inf, so that it is never the nearest.
-	Bias   []float32
-	dim    int
-	panels []float32
+	Bias         []float32
+	dim, columns int
+	panels       []float32
 }
 
-// NewMatrix returns a matrix of zero vectors with zero bias.
-func NewMatrix(columns, dim int) *Matrix {
+// Reset makes room for columns, reusing m's memory. Their bias is zero, and each must then be Set.
+func (m *Matrix) Reset(columns, dim int) {
 	padded := RoundUp(columns, BlockRows)
-	m := &Matrix{Bias: make([]float32, padded), dim: dim, panels: make([]float32, padded*dim)}
+	m.Bias, m.panels = slices.Grow(m.Bias[:0], padded)[:padded], slices.Grow(m.panels[:0], padded*dim)[:padded*dim]
+	m.dim, m.columns = dim, columns
+	clear(m.Bias)
+	clear(m.panels[columns/panelColumns*panelColumns*dim:])
 	for c := columns; c < padded; c++ {
 		m.Bias[c] = float32(math.Inf(1))
 	}
-	return m
 }
 
 // Set stores v as the given column.

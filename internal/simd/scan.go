@@ -59,3 +59,14 @@ func SignTables(tables []byte, x []float32) (step, offset float32) {
 	active.signTables(tables[:4*len(x)], x, top/2/reach, top/2)
 	return reach / top, -reach / 2 * float32(nibbles)
 }
+
+// CopyRow copies the nibbles of one row of src to a row of dst.
+func CopyRow(dst, src []byte, nibbles, to, from int) {
+	const step = BlockRows
+	dst, src = dst[nibbleAt(nibbles, to, 0):], src[nibbleAt(nibbles, from, 0):]
+	for n := nibbles / 4; n > 1; n-- {
+		dst[0], dst[step] = src[0], src[step]
+		dst, src = dst[2*step:], src[2*step:]
+	}
+	dst[0], dst[step] = src[0], src[step]
+}

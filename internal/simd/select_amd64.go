@@ -36,7 +36,7 @@ func fastest() kernels {
 const cachedPanelValues = 64 << 10
 
 func productAVX2(out []float32, rows [][]float32, scales []float32, m *Matrix) {
-	stride := len(m.Bias)
+	stride, used := len(m.Bias), RoundUp(m.columns, panelColumns)
 	span := max(1, cachedPanelValues/m.dim/BlockRows) * BlockRows
 	for first := 0; first < stride; first += span {
 		panels := m.panels[first*m.dim : min(first+span, stride)*m.dim]
@@ -52,9 +52,12 @@ func productAVX2(out []float32, rows [][]float32, scales []float32, m *Matrix) {
 			for i := range tile {
 				tile[i] = &rows[r+i][0]
 			}
-			mulTileAVX2(&tile[0], &scales[r], panels, &m.Bias[first], &out[r*stride+first], m.dim, stride)
+			mulTileAVX2(&tile[0], &scales[r], panels[:min(len(panels), (used-first)*m.dim)], &m.Bias[first], &out[r*stride+first], m.dim, stride)
 			r += TileRows
 		}
+	}
+	for r := range rows {
+		copy(out[r*stride+used:], m.Bias[used:]) // a last panel of padding
 	}
 }
 

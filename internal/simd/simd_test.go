@@ -112,7 +112,8 @@ func TestSelectionAgreesWithPortable(t *testing.T) {
 func TestProductDoesNotDependOnItsBatch(t *testing.T) {
 	for _, dim := range dims {
 		twins(t, "product", 1e-5*float64(dim), func(rng *rand.Rand) []float32 {
-			m := NewMatrix(70, dim)
+			m := new(Matrix)
+			m.Reset(70, dim)
 			for c := range 70 {
 				m.Set(c, normals(rng, dim))
 				m.Bias[c] = float32(c)
@@ -173,7 +174,8 @@ func TestScanEstimatesSignedSums(t *testing.T) {
 
 func BenchmarkProduct(b *testing.B) {
 	const columns, dim, count = 192, 300, 96
-	m, rows := NewMatrix(columns, dim), slices.Repeat([][]float32{make([]float32, dim)}, count)
+	m, rows := new(Matrix), slices.Repeat([][]float32{make([]float32, dim)}, count)
+	m.Reset(columns, dim)
 	out := make([]float32, count*columns)
 	for b.Loop() {
 		m.Product(out, rows, out[:count])

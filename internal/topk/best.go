@@ -3,6 +3,7 @@ package topk
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -23,12 +24,14 @@ type Best struct {
 	floor float32
 	mu    sync.Mutex
 	k     int
-	heap  []Hit // the worst on top, once there are k
+	// heap has the worst on top once there are k, unless the hits have so far arrived in ascending order.
+	heap      []Hit
+	ascending bool
 }
 
 // Reset empties b. It keeps hits in buffer, and grows beyond it only as they arrive.
 func (b *Best) Reset(k int, floor, ceiling float32, buffer []Hit) {
-	b.k, b.floor, b.heap = k, floor, buffer[:0]
+	b.k, b.floor, b.heap, b.ascending = k, floor, buffer[:0], true
 	b.limit.Store(math.Float32bits(ceiling))
 }
 
@@ -38,27 +41,40 @@ func (b *Best) Limit() float32 { return math.Float32frombits(b.limit.Load()) }
 // Push offers a hit.
 func (b *Best) Push(hit Hit) {
 	if hit.Distance <= b.Limit() && hit.Distance >= b.floor {
+		b.mu.Lock()
 		b.insert(hit)
+		b.mu.Unlock()
 	}
 }
 
 func (b *Best) insert(hit Hit) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	switch {
-	case len(b.heap) < b.k:
-		if b.heap = append(b.heap, hit); len(b.heap) < b.k {
+	if n := len(b.heap); n < b.k {
+		b.ascending = b.ascending && (n == 0 || b.heap[n-1].before(hit))
+		if b.heap = append(b.heap, hit); n+1 < b.k {
+			return
+		}
+		if b.ascending {
+			b.limit.Store(math.Float32bits(hit.Distance))
 			return
 		}
 		heapify(b.heap)
-	case hit.before(b.heap[0]):
-		sink(b.heap, 0, hit)
+	} else {
+		if b.ascending {
+			slices.Reverse(b.heap) // which makes it a heap
+			b.ascending = false
+		}
+		if hit.before(b.heap[0]) {
+			sink(b.heap, 0, hit)
+		}
 	}
 	b.limit.Store(math.Float32bits(b.heap[0].Distance))
 }
 
 // Sorted returns the hits, best first. Nothing may be pushed afterwards.
 func (b *Best) Sorted() []Hit {
+	if b.ascending {
+		return b.heap
+	}
 	if len(b.heap) < b.k {
 		heapify(b.heap)
 	}

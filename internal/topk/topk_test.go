@@ -12,9 +12,10 @@ func TestCollectorsAgreeWithSorting(t *testing.T) {
 	for range 300 {
 		scores, k := make([]float32, maskRows*(1+rng.IntN(30))), 1+rng.IntN(200)
 		var want []Hit
+		var positions []uint32
 		for i := range scores {
 			scores[i] = float32(rng.IntN(100) - 50)
-			want = append(want, Hit{uint64(i), scores[i]})
+			want, positions = append(want, Hit{uint64(i), scores[i]}), append(positions, uint32(i))
 		}
 		slices.SortStableFunc(want, func(a, b Hit) int { return cmp.Compare(a.Distance, b.Distance) })
 		want = want[:min(k, len(want))]
@@ -27,7 +28,7 @@ func TestCollectorsAgreeWithSorting(t *testing.T) {
 		var reservoir Reservoir
 		reservoir.Reset(k)
 		for _, block := range rng.Perm(len(scores) / maskRows) {
-			reservoir.PushMasked([]uint32{1<<32 - 1}, scores[block*maskRows:], uint32(block*maskRows))
+			reservoir.PushMasked([]uint32{1<<32 - 1}, scores[block*maskRows:], positions[block*maskRows:])
 		}
 		var kept []Hit
 		for _, key := range slices.Sorted(slices.Values(reservoir.Keys())) {
