@@ -19,6 +19,8 @@ type scope struct {
 	members *ivf.Members
 	// positions lists the members in order. It is nil where they are all the rows.
 	positions []uint32
+	// emptiness is the mean for queries like the index's rows.
+	emptiness float64
 }
 
 func (c *scope) rows() int {
@@ -44,6 +46,9 @@ func newScope(index *ivf.Index, locate func(uint64) uint32, ids iter.Seq[uint64]
 	}
 	if len(c.positions) >= fewestToProbe {
 		c.members = index.Members(c.positions)
+		for p, size := range index.Sizes {
+			c.emptiness += emptiness(index, c.members, p) * float64(size) / float64(index.Rows)
+		}
 	}
 	return c
 }
@@ -70,9 +75,9 @@ func (c *scope) costs(index *ivf.Index, r rule, k int) (probe, scan float64) {
 	if m == nil {
 		return math.Inf(1), scan
 	}
-	partitions := min(float64(m.Partitions), float64(r.MeanProbes)*math.Pow(float64(index.Rows)/float64(m.Rows), 0.6))
+	partitions := min(float64(m.Partitions), (1+c.emptiness)*float64(r.MeanProbes)*math.Pow(float64(index.Rows)/float64(m.Rows), 0.6))
 	rows := partitions * (float64(m.Rows)/float64(m.Partitions) + simd.BlockRows/2)
-	return routeCost(index.Model) + probeCost(index.Model, partitions, rows, float64(min(r.candidates(index, k), m.Rows))), scan
+	return routeCost(index.Model) + probeCost(index.Model, partitions, rows, float64(min(widening{emptiness: c.emptiness}.candidates(r.candidates(index, k)), m.Rows))), scan
 }
 
 // probed reports whether the scope is probed by a rule, rather than scanned exactly. The batch plays no part.

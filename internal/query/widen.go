@@ -20,9 +20,15 @@ type widening struct {
 	anchor int
 	// These multiply the rule's Gap and MaxProbes.
 	gap, maxProbes float64
-	// emptiness is 0 where the nearest partition has its share of members, or could have by chance, and 1 where
-	// it has none.
+	// emptiness is that of the nearest partition.
 	emptiness float64
+}
+
+// emptiness is 0 where a partition has its share of members, or could have by chance, and 1 where it has none.
+func emptiness(index *ivf.Index, members *ivf.Members, partition int) float64 {
+	share := float64(members.Rows) / float64(index.Rows)
+	expected := share * float64(index.Sizes[partition])
+	return max(0, 1-float64(members.Sizes[partition])/max(expected-math.Sqrt(expected*(1-share)), 0.5))
 }
 
 // widen depends only on the members, and on the partition that is nearest to the query.
@@ -31,13 +37,12 @@ func widen(index *ivf.Index, members *ivf.Members, home int) widening {
 		return widening{gap: 1, maxProbes: 1}
 	}
 	size, share := float64(index.Rows)/float64(len(index.Centroids)), float64(members.Rows)/float64(index.Rows)
-	expected := share * float64(index.Sizes[home])
-	emptiness := max(0, 1-float64(members.Sizes[home])/max(expected-math.Sqrt(expected*(1-share)), 0.5))
+	emptiness := emptiness(index, members, home)
 	sparseness := -math.Log2(share)
 	return widening{
 		budget:    size,
 		anchor:    int(size * emptiness),
-		gap:       1 + 0.03*sparseness + 0.2*math.Pow(emptiness, 8),
+		gap:       1 + 0.03*sparseness + 0.2*math.Pow(emptiness, 32),
 		maxProbes: (1 + 8*emptiness) / math.Sqrt(share),
 		emptiness: emptiness,
 	}
@@ -52,5 +57,5 @@ func (w widening) candidates(n int) int {
 	if w.emptiness == 0 {
 		return n
 	}
-	return n + int(w.emptiness*min((mostRefineFactor-1)*float64(n), 24*math.Sqrt(float64(n))))
+	return n + int(w.emptiness*w.emptiness*min((mostRefineFactor-1)*float64(n), 24*math.Sqrt(float64(n))))
 }
