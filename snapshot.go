@@ -50,6 +50,7 @@ type IndexInfo struct {
 	Metric     Metric `json:"metric"`
 	Kind       string `json:"kind"`
 	Bits       int    `json:"bits"`
+	Lean       bool   `json:"lean"`
 	Partitions int    `json:"partitions"`
 	Segments   int    `json:"segments"`
 	Bytes      int64  `json:"bytes"`
@@ -67,7 +68,7 @@ func (s *Snapshot) Info() Info {
 		info.Columns = append(info.Columns, ColumnInfo{field.Name, columns.TypeName(field.Type), max(s.snap.Dimensions[field.Name], 0)})
 	}
 	for _, x := range s.snap.Indexes {
-		index := IndexInfo{Column: x.Column, Metric: Metric(x.Metric), Kind: x.Kind, Bits: x.Bits, Partitions: x.PartitionCount,
+		index := IndexInfo{Column: x.Column, Metric: Metric(x.Metric), Kind: x.Kind, Bits: x.Bits, Lean: x.Lean, Partitions: x.PartitionCount,
 			Segments: len(x.Segments), Bytes: x.Model.Size, UnindexedRows: s.snap.RowsFrom(x.EndID())}
 		for _, segment := range x.Segments {
 			index.Bytes += segment.Size

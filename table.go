@@ -140,9 +140,12 @@ type IndexOptions struct {
 	On string
 	// Metric is L2 by default.
 	Metric Metric
-	// Kind is "rq" by default, and Bits, the size of its codes for each dimension, is 1.
+	// Kind is "rq" (the default), "flat", "sq", "pq" or "hnsw"; docs/indexes.md compares them.
 	Kind string
+	// Bits is 1 to 8 for rq, and 4 or 8 for pq. The default is the least.
 	Bits int
+	// Lean leaves the exact vectors out of the index, and refines from the table's own files.
+	Lean bool
 	// Partitions is chosen from the row count by default.
 	Partitions int
 }
@@ -154,6 +157,6 @@ func (t *Table) Index(ctx context.Context, options IndexOptions) (*Snapshot, err
 	if err != nil {
 		return nil, err
 	}
-	spec := ivf.Spec{Metric: vector.Metric(options.Metric), Kind: options.Kind, Bits: options.Bits, Partitions: options.Partitions}
+	spec := ivf.Spec{Metric: vector.Metric(options.Metric), Kind: options.Kind, Bits: options.Bits, Lean: options.Lean, Partitions: options.Partitions}
 	return pinned(t.env, func() (*table.Snapshot, error) { return query.CreateIndex(ctx, t.env, latest.snap, options.On, spec) })
 }

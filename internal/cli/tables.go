@@ -62,14 +62,22 @@ func (a *app) indexCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.StringVar(&options.On, "on", "", "vector `column` (default: the only one)")
 	flags.StringVar((*string)(&options.Metric), "metric", "l2", "l2, cosine or dot")
-	flags.StringVar(&options.Kind, "kind", "rq", "kind of codes")
-	flags.IntVar(&options.Bits, "bits", 0, "bits of a code (default: the kind's own)")
+	flags.StringVar(&options.Kind, "kind", "rq", "rq, flat, sq, pq or hnsw")
+	flags.BoolVar(&options.Lean, "lean", false, "keep no copy of the vectors, and refine from the table's files")
+	flags.IntVar(&options.Bits, "bits", 0, "bits of a code: 1 to 8 for rq, 4 or 8 for pq (default: the least)")
 	flags.IntVar(&options.Partitions, "partitions", 0, "partitions (default: by the row count)")
 	return command
 }
 
 func describeIndex(index adjoin.IndexInfo) string {
-	return fmt.Sprintf("%s (%s, %s, %s, %s, %s)", index.Column, index.Metric, index.Kind, counted(index.Bits, "bit", "bits"),
+	kind := index.Kind
+	if index.Bits > 0 {
+		kind += ", " + counted(index.Bits, "bit", "bits")
+	}
+	if index.Lean {
+		kind += ", lean"
+	}
+	return fmt.Sprintf("%s (%s, %s, %s, %s)", index.Column, index.Metric, kind,
 		counted(index.Partitions, "partition", "partitions"), humanize.IBytes(uint64(index.Bytes)))
 }
 

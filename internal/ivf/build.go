@@ -1,6 +1,7 @@
 package ivf
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -12,7 +13,6 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/kmeans"
 	"github.com/adjoindb/adjoin/internal/quant"
-	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
@@ -21,29 +21,16 @@ import (
 const (
 	seed = 0x61646a6f696e // fixed, so that the same input gives the same index
 	// SampleRows is how many rows calibration uses as queries.
-	SampleRows = 1000
-	// fewestRows is the least mean size of a partition.
-	fewestRows = 4
+	SampleRows     = 1000
+	fewestTraining = 1 << 13
 )
-
-// DefaultPartitions returns the count that balances routing against scanning for so many rows.
-func DefaultPartitions(rows int) int {
-	count := min(int(1.75*math.Sqrt(float64(rows))), rows/kmeans.RowsPerCentroid)
-	if count > simd.BlockRows {
-		count -= count % simd.BlockRows
-	}
-	return max(count, 1)
-}
 
 // Train fits a model, still without calibration, to the staged rows. It also returns rows to calibrate with.
 // Where there are enough, those took no part in training, as real queries do not.
 func Train(ctx context.Context, env work.Env, spec Spec, staged *Staged) (*Model, []vector.Row, error) {
-	partitions := min(spec.Partitions, max(1, staged.len/fewestRows))
-	if partitions == 0 {
-		partitions = DefaultPartitions(staged.len)
-	}
+	partitions := spec.partitionsFor(staged.len)
 	random := vector.Random(seed)
-	training := random.Sample(staged.len, SampleRows+kmeans.RowsPerCentroid*partitions)
+	training := random.Sample(staged.len, SampleRows+max(fewestTraining, kmeans.RowsPerCentroid*partitions))
 	var sample []vector.Row
 	for _, i := range training[:min(SampleRows, len(training))] {
 		sample = append(sample, staged.row(i))
@@ -68,6 +55,11 @@ func Train(ctx context.Context, env work.Env, spec Spec, staged *Staged) (*Model
 			return nil, nil, err
 		}
 		m.Centroids, m.Spreads = clusters.Centroids, clusters.Spreads
+	}
+	if spec.Kind == PQ {
+		if err := m.trainWords(ctx, env, rows); err != nil {
+			return nil, nil, err
+		}
 	}
 	if len(m.Centroids) < spec.Partitions {
 		env.Notice("the %d usable rows fill only %d of the %d partitions asked for", staged.len, len(m.Centroids), spec.Partitions)
@@ -133,7 +125,10 @@ func (w *segmentWriter) store(ctx context.Context, objects store.Objects) (Segme
 		return info, err
 	}
 	info.Directory, info.Map = w.write(seal(vector.Bytes(directory))), w.write(seal(vector.Bytes(w.positions())))
-	if info.Vectors, err = w.writeVectors(ctx); err != nil {
+	if !w.model.Lean {
+		info.Vectors, err = w.writeVectors(ctx)
+	}
+	if err = cmp.Or(err, w.err); err != nil {
 		return info, err
 	}
 	info.Size = w.size
@@ -157,7 +152,9 @@ func (w *segmentWriter) idOffset(member int) uint32 {
 // writePartitions writes each one's codes and row ids, and returns its row count and length in turn.
 func (w *segmentWriter) writePartitions(ctx context.Context) (directory []uint32, err error) {
 	progress := w.env.Stage("encode", int64(w.rows.Len))
-	window := 8 * w.env.Workers()
+	// A window of partitions is encoded at once. Encoding may hold all of one's rows.
+	room := work.Memory() / 4 / int64(4*w.rows.Dim*(w.rows.Len/len(w.members)+1))
+	window := int(max(1, min(int64(8*w.env.Workers()), room)))
 	for first := 0; first < len(w.members); first += window {
 		encoded := make([][]byte, min(window, len(w.members)-first))
 		err := w.env.For(ctx, len(encoded), func(_, i int) error {

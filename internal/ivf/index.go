@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"slices"
 	"sort"
+	"sync"
 
 	"github.com/google/uuid"
 
@@ -28,7 +29,11 @@ type Index struct {
 	// Sizes has the rows of each partition.
 	Sizes []int32
 	// All has every row as a member.
-	All      *Members
+	All *Members
+	ids struct {
+		sync.Mutex
+		byPosition []uint32
+	}
 	segments []*segment
 }
 
@@ -66,7 +71,13 @@ func Open(ctx context.Context, objects store.Objects, m *Model, infos []SegmentI
 }
 
 // Bytes estimates the heap that the index holds.
-func (x *Index) Bytes() int64 { return int64(len(x.Centroids)*(8*x.Dim+16*len(x.segments)) + x.Rows/8) }
+func (x *Index) Bytes() int64 {
+	bytes := len(x.Centroids)*(8*x.Dim+16*len(x.segments)) + 12*len(x.words) + x.Rows/8
+	if x.Lean {
+		bytes += 4 * x.Rows
+	}
+	return int64(bytes)
+}
 
 // VectorBytes is the stored size of one exact vector.
 func (x *Index) VectorBytes() int { return records{x.Dim, x.Half}.size() }
@@ -78,6 +89,9 @@ type Reader struct {
 	values []float32
 	rows   []vector.Row
 	kept   []float32
+	// exact reads a flat index's rows while views holds its partitions.
+	exact     *Reader
+	positions []uint32
 }
 
 func (r *Reader) read(ctx context.Context, s *segment) error {
@@ -120,12 +134,29 @@ func (r *Reader) Partitions(ctx context.Context, x *Index, numbers []int32, visi
 				return damaged(s.uri, errChecksum)
 			}
 			codes := quant.Partition{Codes: data[idBytes(rows):], Centroid: x.Centroids[p], First: s.starts[p], Rows: rows}
+			if err := r.addExact(ctx, x, &codes); err != nil {
+				return err
+			}
 			if err := visit(Piece{codes, segmentNumber, p, s.FirstID, vector.View[uint32](data)[:rows]}); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+func (r *Reader) addExact(ctx context.Context, x *Index, p *quant.Partition) (err error) {
+	if x.Kind != Flat {
+		return nil
+	}
+	if r.positions = r.positions[:0]; r.exact == nil {
+		r.exact = new(Reader)
+	}
+	for i := range uint32(p.Rows) {
+		r.positions = append(r.positions, p.First+i)
+	}
+	p.Exact, err = r.exact.Rows(ctx, x, r.positions)
+	return err
 }
 
 // prefetchBytes is how much of the next vector is fetched while one is scored.
@@ -204,4 +235,24 @@ func (x *Index) Locator(ctx context.Context) (func(id uint64) uint32, error) {
 		}
 		return quant.NoPosition
 	}, nil
+}
+
+// RowIDs returns each position's row id. They must be below 2^32, as those of a lean index are.
+func (x *Index) RowIDs(ctx context.Context) ([]uint32, error) {
+	x.ids.Lock()
+	defer x.ids.Unlock()
+	if x.ids.byPosition == nil {
+		locate, err := x.Locator(ctx)
+		if err != nil {
+			return nil, err
+		}
+		ids := make([]uint32, x.Rows)
+		for id := range x.EndID {
+			if at := locate(id); at != quant.NoPosition {
+				ids[at] = uint32(id)
+			}
+		}
+		x.ids.byPosition = ids
+	}
+	return x.ids.byPosition, nil
 }

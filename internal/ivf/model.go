@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
 
@@ -15,15 +14,6 @@ import (
 	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/vector"
 )
-
-// Spec is what the user chose for an index.
-type Spec struct {
-	Metric vector.Metric `json:"metric"`
-	Kind   string        `json:"kind"`
-	Bits   int           `json:"bits"`
-	// Partitions is the number asked for, or 0 for one that suits the row count.
-	Partitions int `json:"partitions_asked,omitempty"`
-}
 
 // Probing is a rule for how much of an index a query looks at.
 type Probing struct {
@@ -35,6 +25,8 @@ type Probing struct {
 	Gap       float32 `json:"gap"`
 	// Refine times k candidates are scored exactly. With 0, distances are estimates.
 	Refine int `json:"refine"`
+	// Beam is the width of the search in each partition's graph, where there is one.
+	Beam int `json:"beam,omitempty"`
 }
 
 // Point is what a rule achieved on a sample of queries.
@@ -69,17 +61,9 @@ type Model struct {
 	// Spreads has each partition's mean squared distance from its centroid.
 	Spreads []float32   `json:"-"`
 	Codec   quant.Codec `json:"-"`
+	// words is a product quantiser's codebook.
+	words []float32
 	routing
-}
-
-// finish derives what is not stored.
-func (m *Model) finish() error {
-	m.routing = newRouting(m)
-	if m.Kind != "rq" || m.Bits != 1 {
-		return fmt.Errorf("an index of kind %q with %d bits needs a newer Adjoin", m.Kind, m.Bits)
-	}
-	m.Codec = quant.NewRaBitQ(m.Dim, m.Metric == vector.Dot, m.Seed)
-	return nil
 }
 
 func (m *Model) projectRow(dst []float32, row vector.Row) {
@@ -114,6 +98,26 @@ func (m *Model) Estimate(query vector.Row, score float32) float32 {
 	}
 }
 
+// scorer returns the inverse of Estimate for a query.
+func (m *Model) scorer(query vector.Row) func(distance float32) float32 {
+	scale := float64(m.Scale)
+	finite := func(score float64) float32 {
+		if !(score < vector.MaxSafeSquare) {
+			return vector.MaxSafeSquare
+		}
+		return float32(max(score, -vector.MaxSafeSquare))
+	}
+	switch m.Metric {
+	case vector.Dot:
+		shift, unit := float64(m.Metric.Distance(query.Values, m.Mean, 1)), float64(unitScale(query.Norm()))
+		return func(distance float32) float32 { return finite((float64(distance)*scale - shift) * unit) }
+	case vector.Cosine:
+		return func(distance float32) float32 { return 2 * distance }
+	default:
+		return func(distance float32) float32 { return finite(float64(distance) * scale * float64(distance) * scale) }
+	}
+}
+
 // Marshal returns the model's file.
 func (m *Model) Marshal() ([]byte, error) {
 	header, err := json.Marshal(m)
@@ -125,7 +129,7 @@ func (m *Model) Marshal() ([]byte, error) {
 	for _, centroid := range m.Centroids {
 		data = append(data, vector.Bytes(centroid)...)
 	}
-	return seal(data), err
+	return seal(append(data, vector.Bytes(m.words)...)), err
 }
 
 var errChecksum = errors.New("a checksum does not match")
@@ -151,5 +155,6 @@ func unmarshalModel(data []byte) (*Model, error) {
 	m.Mean, values = values[:m.Dim], values[m.Dim:]
 	m.Spreads, values = values[:counts[1]], values[counts[1]:]
 	m.Centroids = slices.Collect(slices.Chunk(values[:int(counts[1])*m.Dim], m.Dim))
+	m.words = values[int(counts[1])*m.Dim:]
 	return m, nil
 }

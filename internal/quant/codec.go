@@ -4,11 +4,14 @@
 package quant
 
 import (
+	"iter"
+	"math/bits"
 	"slices"
 
 	"github.com/adjoindb/adjoin/internal/kmeans"
 	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/topk"
+	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
 )
 
@@ -20,8 +23,10 @@ type Codec interface {
 	Prepare(s *Scratch, q *Query)
 	// Scan offers the partition's rows to each visitor's Top. What Top keeps does not depend on the other visitors.
 	Scan(s *Scratch, p Partition, visits []Visit)
-	// Cost estimates the nanoseconds that one row takes for one query of a batch.
-	Cost() float64
+	// Cost estimates the nanoseconds for one query of a batch to scan partitions that hold so many rows in all.
+	Cost(partitions, rows float64, beam int) float64
+	// QueryBytes is the size of what Prepare derives.
+	QueryBytes() int
 }
 
 // NoPosition is a position that no row has.
@@ -35,8 +40,17 @@ type Query struct {
 	Skip uint32
 	Top  topk.Reservoir
 
-	tables       []byte
-	step, offset float32
+	// Exact is the query as it was given, for Flat, and Beam the width of a Graph's search, at least 1.
+	Exact vector.Row
+	Beam  int
+
+	// What each codec prepares.
+	tables   nibbleTables
+	words    []int16
+	wordStep float32
+	wordSum  int64
+	products []float32
+	score    func(distance float32) float32
 }
 
 // Partition is the encoded rows at positions First to First+Rows−1.
@@ -45,6 +59,8 @@ type Partition struct {
 	Centroid []float32
 	First    uint32
 	Rows     int
+	// Exact is the rows themselves, for Flat.
+	Exact []vector.Row
 }
 
 // Visit is one query's probe of a partition.
@@ -61,11 +77,16 @@ const pieceRows = 16 * simd.BlockRows
 
 // Scratch is one worker's temporary memory. The zero value is ready.
 type Scratch struct {
-	scores [simd.ScanQueries][pieceRows]float32
-	masks  [simd.ScanQueries][pieceRows / simd.BlockRows]uint32
-	scans  [simd.ScanQueries]simd.ScanQuery
-	tables [simd.ScanQueries][]byte
-	vector []float32
+	scores                  [simd.ScanQueries][pieceRows]float32
+	masks                   [simd.ScanQueries][pieceRows / simd.BlockRows]uint32
+	scans                   [simd.ScanQueries]simd.ScanQuery
+	tables                  [simd.ScanQueries]nibbleTables
+	vector, local, products []float32
+	rowScores               [simd.ScanQueries]float32
+	words                   [simd.ScanQueries][]int16
+	dots                    [simd.ScanQueries]int32
+	walk                    walk
+	straight                []Visit
 	// positions has those of the rows being scanned, in order.
 	positions []uint32
 	packed    nibbleCodes
@@ -79,13 +100,10 @@ func (s *Scratch) listRows(p Partition) {
 	}
 }
 
-// collect offers a query the masked rows that are among members, unless that is nil. The masks and scores
-// start at row.
-func (s *Scratch) collect(q *Query, members []uint32, row int, masks []uint32, scores []float32) {
-	if members != nil {
-		for i, word := range members[row/simd.BlockRows:][:len(masks)] {
-			masks[i] &= word
-		}
+// restrict clears, in masks that start at row, the query's own row and those not in members, unless that is nil.
+func (s *Scratch) restrict(q *Query, members []uint32, row int, masks []uint32) {
+	for i := range min(len(members), len(masks)) {
+		masks[i] &= members[i]
 	}
 	positions := s.positions[row:min(len(s.positions), row+len(masks)*simd.BlockRows)]
 	if q.Skip <= positions[len(positions)-1] && q.Skip >= positions[0] {
@@ -93,5 +111,38 @@ func (s *Scratch) collect(q *Query, members []uint32, row int, masks []uint32, s
 			masks[i/simd.BlockRows] &^= 1 << (i % simd.BlockRows)
 		}
 	}
-	q.Top.PushMasked(masks, scores, positions)
+}
+
+// sharingMasks yields the runs of visitors that may find the same rows.
+func sharingMasks(visits []Visit) iter.Seq[[]Visit] {
+	return func(yield func([]Visit) bool) {
+		for len(visits) > 0 {
+			mask, n := visits[0].Members, 1
+			for n < len(visits) && len(visits[n].Members) == len(mask) && (mask == nil || &visits[n].Members[0] == &mask[0]) {
+				n++
+			}
+			if !yield(visits[:n]) {
+				return
+			}
+			visits = visits[n:]
+		}
+	}
+}
+
+func countMembers(p Partition, mask []uint32) (n int) {
+	if mask == nil {
+		return p.Rows
+	}
+	for _, word := range mask {
+		n += bits.OnesCount32(word)
+	}
+	return n
+}
+
+// residual loads a row less its centroid into the start of dst, and returns that part.
+func residual(dst []float32, rows kmeans.Rows, row int, centroid []float32) []float32 {
+	dst = dst[:rows.Dim]
+	rows.Load(dst, row)
+	simd.ScaleSub(dst, dst, centroid, 1)
+	return dst
 }

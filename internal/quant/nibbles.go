@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/adjoindb/adjoin/internal/simd"
+	"github.com/adjoindb/adjoin/internal/topk"
 	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
 )
@@ -38,31 +39,45 @@ func newNibbles(buffer []byte, rows, nibbles int) nibbleCodes {
 	return c
 }
 
-// aim sets up the tables, bias and base of the i-th of a pass's queries.
-type aim func(scan *simd.ScanQuery, i int, visit Visit, codes *nibbleCodes)
+func nibbleCost(nibbles int) float64 { return 0.3 + 0.012*float64(nibbles) }
 
-// scanNibbles scores a partition for its visitors. Where enough of them share a sparse mask, its members are
-// first packed into dense blocks, which changes no score.
-func (s *Scratch) scanNibbles(p Partition, nibbles int, visits []Visit, aim aim) {
+// nibbleTables is a vector's lookup tables, as simd.ScanQuery takes them.
+type nibbleTables struct {
+	entries      []byte
+	step, offset float32
+}
+
+// nibbleScan is one scan of a partition by the fused kernel.
+type nibbleScan struct {
+	*Scratch
+	Partition
+	space
+	nibbles int
+	tabler  interface {
+		tables(s *Scratch, t *nibbleTables, x []float32)
+	}
+	// Shared tables round too coarsely once coarseness·‖q‖² exceeds levels²·‖q − c‖².
+	coarseness float32
+	// With fine codes, the kernel's scores are lowered by margin (see signError) and its survivors scored again.
+	margin    float32
+	fine      *fields
+	fineCodes []byte
+}
+
+// run scores the partition for its visitors. Where enough of them share a sparse mask, its members are first
+// packed into dense blocks, which changes no score.
+func (n *nibbleScan) run(visits []Visit) {
 	const packCost = 32 // as many scans of the row
-	whole := viewNibbles(p.Codes, p.Rows, nibbles)
-	for len(visits) > 0 {
-		mask, n := visits[0].Members, 1
-		for n < len(visits) && len(visits[n].Members) == len(mask) && (mask == nil || &visits[n].Members[0] == &mask[0]) {
-			n++
-		}
-		members := 0
-		for _, word := range mask {
-			members += bits.OnesCount32(word)
-		}
-		if mask != nil && n*(len(whole.scales)-simd.RoundUp(members, simd.BlockRows)) > packCost*members {
-			s.pack(p, &whole, mask, members)
-			s.scanBlocks(&s.packed, nil, visits[:n], aim)
+	whole := viewNibbles(n.Codes, n.Rows, n.nibbles)
+	for run := range sharingMasks(visits) {
+		mask := run[0].Members
+		if members := countMembers(n.Partition, mask); len(run)*(len(whole.scales)-simd.RoundUp(members, simd.BlockRows)) > packCost*members {
+			n.pack(n.Partition, &whole, mask, members)
+			n.scanBlocks(&n.packed, nil, run)
 		} else {
-			s.listRows(p)
-			s.scanBlocks(&whole, mask, visits[:n], aim)
+			n.listRows(n.Partition)
+			n.scanBlocks(&whole, mask, run)
 		}
-		visits = visits[n:]
 	}
 }
 
@@ -79,12 +94,30 @@ func (s *Scratch) pack(p Partition, from *nibbleCodes, mask []uint32, members in
 	}
 }
 
-func (s *Scratch) scanBlocks(c *nibbleCodes, members []uint32, visits []Visit, aim aim) {
+// aim sets up the i-th query of a pass.
+func (n *nibbleScan) aim(i int, visit *Visit, c *nibbleCodes) {
+	q, scan, levels := visit.Query, &n.scans[i], float32(simd.MaxTableEntry(n.nibbles))
+	t := &q.tables
+	scan.Bias, scan.Base, scan.Scores, scan.Masks = c.bias, visit.Base, n.scores[i][:], n.masks[i][:]
+	if !n.innerProduct && q.Square > max(levels*levels/n.coarseness, 1)*visit.Base {
+		n.local, t = work.Resize(n.local, len(q.Vector)), &n.tables[i]
+		simd.ScaleSub(n.local, q.Vector, n.Centroid, 1)
+		n.tabler.tables(n.Scratch, t, n.local)
+		scan.Bias, scan.Base = c.localBias, simd.Dot(n.local, n.local)
+	}
+	scan.Tables, scan.Step, scan.Offset = t.entries, t.step, t.offset
+	if n.fine != nil && n.innerProduct {
+		scan.Offset += n.margin
+	} else if n.fine != nil {
+		scan.Offset += n.margin * float32(math.Sqrt(float64(max(scan.Base, 0))))
+	}
+}
+
+func (n *nibbleScan) scanBlocks(c *nibbleCodes, members []uint32, visits []Visit) {
 	for pass := range slices.Chunk(visits, simd.ScanQueries) {
-		scans := s.scans[:len(pass)]
-		for i, visit := range pass {
-			aim(&scans[i], i, visit, c)
-			scans[i].Scores, scans[i].Masks = s.scores[i][:], s.masks[i][:]
+		scans := n.scans[:len(pass)]
+		for i := range pass {
+			n.aim(i, &pass[i], c)
 		}
 		for row := 0; row < len(c.scales); row += pieceRows {
 			rows := min(pieceRows, len(c.scales)-row)
@@ -92,9 +125,25 @@ func (s *Scratch) scanBlocks(c *nibbleCodes, members []uint32, visits []Visit, a
 				scans[i].Limit = pass[i].Query.Top.Limit()
 			}
 			simd.Scan(c.codes[row*c.nibbles/2:], c.scales[row:row+rows], scans)
-			for i, visit := range pass {
-				s.collect(visit.Query, members, row, s.masks[i][:rows/simd.BlockRows], s.scores[i][:])
+			for i := range pass {
+				masks, scores, q := n.masks[i][:rows/simd.BlockRows], n.scores[i][:], pass[i].Query
+				if n.restrict(q, members[min(len(members), row/simd.BlockRows):], row, masks); n.fine != nil {
+					n.rescore(&pass[i], masks, scores, n.positions[row:])
+				} else {
+					q.Top.PushMasked(masks, scores, n.positions[row:])
+				}
 				scans[i].Bias = scans[i].Bias[rows:]
+			}
+		}
+	}
+}
+
+func (n *nibbleScan) rescore(v *Visit, masks []uint32, bounds []float32, positions []uint32) {
+	for w, mask := range masks {
+		for ; mask != 0; mask &= mask - 1 {
+			if i := w*simd.BlockRows + bits.TrailingZeros32(mask); bounds[i] <= v.Query.Top.Limit() {
+				score := n.fine.score(v, n.fine.row(n.fineCodes, int(positions[i]-n.First)))
+				v.Query.Top.Push(topk.NewKey(max(score, bounds[i]), positions[i]))
 			}
 		}
 	}

@@ -8,38 +8,41 @@ import (
 	"github.com/adjoindb/adjoin/internal/work"
 )
 
-// RaBitQ keeps the sign of each rotated coordinate of a row's residual r = x − c (Gao and Long, SIGMOD 2024).
-// With y = ±½ by those signs and s = ‖r‖²/⟨r,y⟩, s·y stands in for r:
+// RaBitQ keeps the sign of each rotated coordinate of a residual, with y = ±½ (Gao and Long, SIGMOD 2024).
 //
-//	‖q − x‖² ≈ ‖q − c‖² + (‖r‖² + 2s⟨y,c⟩) − 2s⟨y,q⟩
-//	  −⟨q,x⟩ ≈ −⟨q,c⟩ − s⟨y,q⟩
-//
-// Only the last term has both query and row, so one set of lookup tables serves every partition.
+// With more bits (Gao et al., SIGMOD 2025), the signs give a bound below which the score is unlikely to be, and
+// only rows whose bound is within the query's limit get the finer estimate. A score is the larger of the two,
+// so it does not depend on the limit.
 type RaBitQ struct {
-	rotation     *rotation
-	innerProduct bool
-	// farRatio is the ‖q‖²/‖q − c‖² beyond which the shared tables round too coarsely.
-	farRatio float32
+	space
+	rotation *rotation
+	fine     fields // unused with one bit
 }
 
-// NewRaBitQ returns the codec for squared distances, or for inner products.
-func NewRaBitQ(dim int, innerProduct bool, seed uint64) *RaBitQ {
+// gaussianSteps has, by bits, the distance between levels that best rounds a standard normal value.
+var gaussianSteps = [...]float64{2: 0.9957, 0.5860, 0.3352, 0.1881, 0.1041, 0.0569, 0.0308}
+
+// signError times a row's scale and the length of the query's residual is 2.4 standard errors of its 1-bit score.
+const signError = 2.4 * 0.3
+
+// NewRaBitQ returns the codec with 1 to 8 bits a dimension.
+func NewRaBitQ(dim, bits int, innerProduct bool, seed uint64) *RaBitQ {
 	r := newRotation(dim, seed)
-	levels := float32(simd.MaxTableEntry(r.dim / 4))
-	return &RaBitQ{rotation: r, innerProduct: innerProduct, farRatio: max(levels*levels/64, 1)}
+	return &RaBitQ{space{innerProduct}, r, newFields(r.dim, bits)}
 }
 
 // Encode implements Codec.
 func (c *RaBitQ) Encode(rows kmeans.Rows, centroid []float32) []byte {
 	dim := c.rotation.dim
 	codes := newNibbles(nil, rows.Len, dim/4)
+	var fine []byte
+	if c.fine.bits > 1 {
+		fine = make([]byte, rows.Len*c.fine.rowBytes())
+	}
 	center, r, y := make([]float32, dim), make([]float32, dim), make([]float32, dim)
 	c.rotation.apply(center, centroid)
 	for row := range rows.Len {
-		residual := r[:rows.Dim]
-		rows.Load(residual, row)
-		simd.ScaleSub(residual, residual, centroid, 1)
-		c.rotation.apply(r, residual)
+		c.rotation.apply(r, residual(r, rows, row, centroid))
 		for at := 0; at < dim; at += 4 {
 			var nibble uint32
 			for bit, value := range r[at : at+4] {
@@ -49,42 +52,42 @@ func (c *RaBitQ) Encode(rows kmeans.Rows, centroid []float32) []byte {
 			}
 			simd.SetNibble(codes.codes, dim/4, row, at/4, byte(nibble))
 		}
-		square, scale := simd.Dot(r, r), float32(0)
-		if square > 0 {
-			scale = square / simd.Dot(r, y)
+		codes.scales[row], codes.bias[row], codes.localBias[row] = c.factors(r, y, center)
+		if fine != nil {
+			step := gaussianSteps[c.fine.bits] * math.Sqrt(float64(simd.Dot(r, r))/float64(dim))
+			c.fine.encode(c.fine.row(fine, row), c.space, r, y, center, float32(step))
 		}
-		if c.innerProduct {
-			codes.scales[row] = -scale
-			continue
-		}
-		codes.scales[row], codes.bias[row], codes.localBias[row] = -2*scale, square+2*scale*simd.Dot(y, center), square
 	}
-	return codes.data
+	return append(codes.data, fine...)
+}
+
+func (c *RaBitQ) tables(s *Scratch, t *nibbleTables, x []float32) {
+	s.vector, t.entries = work.Resize(s.vector, c.rotation.dim), work.Resize(t.entries, 4*c.rotation.dim)
+	c.rotation.apply(s.vector, x)
+	t.step, t.offset = simd.SignTables(t.entries, s.vector)
 }
 
 // Prepare implements Codec.
 func (c *RaBitQ) Prepare(s *Scratch, q *Query) {
-	s.vector, q.tables = work.Resize(s.vector, c.rotation.dim), work.Resize(q.tables, 4*c.rotation.dim)
-	c.rotation.apply(s.vector, q.Vector)
-	q.step, q.offset = simd.SignTables(q.tables, s.vector)
+	if c.tables(s, &q.tables, q.Vector); c.fine.bits > 1 {
+		c.fine.prepare(q, s.vector)
+	}
 }
 
 // Scan implements Codec.
 func (c *RaBitQ) Scan(s *Scratch, p Partition, visits []Visit) {
-	s.scanNibbles(p, c.rotation.dim/4, visits, func(scan *simd.ScanQuery, i int, visit Visit, codes *nibbleCodes) {
-		q := visit.Query
-		if c.innerProduct || q.Square <= c.farRatio*visit.Base {
-			scan.Tables, scan.Step, scan.Offset, scan.Bias, scan.Base = q.tables, q.step, q.offset, codes.bias, visit.Base
-			return
-		}
-		s.vector, s.tables[i] = work.Resize(s.vector, c.rotation.dim), work.Resize(s.tables[i], len(q.tables))
-		local := s.vector[:len(q.Vector)]
-		simd.ScaleSub(local, q.Vector, p.Centroid, 1)
-		scan.Tables, scan.Bias, scan.Base = s.tables[i], codes.localBias, simd.Dot(local, local)
-		c.rotation.apply(s.vector, local)
-		scan.Step, scan.Offset = simd.SignTables(scan.Tables, s.vector)
-	})
+	scan := nibbleScan{Scratch: s, Partition: p, space: c.space, nibbles: c.rotation.dim / 4, tabler: c, coarseness: 64}
+	if c.fine.bits > 1 {
+		scan.margin, scan.fine, scan.fineCodes = signError, &c.fine, p.Codes[nibbleBytes(p.Rows, scan.nibbles):]
+	}
+	scan.run(visits)
 }
 
 // Cost implements Codec.
-func (c *RaBitQ) Cost() float64 { return 0.3 + 0.003*float64(c.rotation.dim) }
+func (c *RaBitQ) Cost(_, rows float64, _ int) float64 {
+	const rescoredShare = 0.04
+	return rows * (nibbleCost(c.rotation.dim/4) + float64(min(c.fine.bits-1, 1))*rescoredShare*(30+0.1*float64(c.fine.dim)))
+}
+
+// QueryBytes implements Codec.
+func (c *RaBitQ) QueryBytes() int { return (4 + 2*min(c.fine.bits-1, 1)) * c.rotation.dim }

@@ -1,12 +1,10 @@
 package query
 
 import (
-	"cmp"
 	"context"
 	"math"
 	"slices"
 
-	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/ivf"
 	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/table"
@@ -25,32 +23,24 @@ func CreateIndex(ctx context.Context, env work.Env, snap *table.Snapshot, named 
 		return nil, err
 	}
 	noteRagged(env, snap.Dimensions, named, column)
-	if spec, err = completeSpec(spec); err != nil {
+	if spec, err = spec.Complete(); err == nil {
+		err = CheckMetric(spec.Metric)
+	}
+	if err != nil {
 		return nil, err
 	}
 	return snap.AddIndex(ctx, env, column, spec, func(built *table.Built) error {
 		if unusable := snap.Rows() - int64(built.Rows); unusable > 0 {
 			env.Notice("%s an unusable vector and will never match", plural(unusable, "row has", "rows have"))
 		}
-		return calibrate(ctx, env, built, calibratedKs)
+		return calibrate(ctx, env, snap, column, built, calibratedKs)
 	})
-}
-
-func completeSpec(spec ivf.Spec) (ivf.Spec, error) {
-	spec.Metric, spec.Kind, spec.Bits = cmp.Or(spec.Metric, vector.L2), cmp.Or(spec.Kind, "rq"), cmp.Or(spec.Bits, 1)
-	if spec.Partitions < 0 {
-		return spec, fault.New(fault.ErrOption, "partitions cannot be negative")
-	}
-	if spec.Kind != "rq" || spec.Bits != 1 {
-		return spec, fault.New(fault.ErrOption, "the only kind of index is rq, with 1 bit")
-	}
-	return spec, CheckMetric(spec.Metric)
 }
 
 // buildTemporary plans to probe an index that lasts as long as the searcher.
 func (s *Searcher) buildTemporary(ctx context.Context) error {
 	defer timed(&s.stats.Seconds.Build)()
-	spec, err := completeSpec(ivf.Spec{Metric: s.settings.Metric})
+	spec, err := ivf.Spec{Metric: s.settings.Metric}.Complete()
 	if err != nil {
 		return err
 	}
@@ -62,7 +52,7 @@ func (s *Searcher) buildTemporary(ctx context.Context) error {
 	if s.options.inRange() {
 		ks = append(ks, slices.Max(calibratedKs))
 	}
-	if err := calibrate(ctx, s.env, built, ks); err != nil {
+	if err := calibrate(ctx, s.env, s.snap, s.column, built, ks); err != nil {
 		return err
 	}
 	s.settings.TemporaryIndex = true
@@ -92,7 +82,7 @@ func (s *Searcher) copies(q *query, hits []topk.Hit) (n int) {
 }
 
 // calibrate searches for the sample rows, leaving out their matches with themselves, and stores the curves.
-func calibrate(ctx context.Context, env work.Env, built *table.Built, ks []int) (err error) {
+func calibrate(ctx context.Context, env work.Env, snap *table.Snapshot, column string, built *table.Built, ks []int) (err error) {
 	if built.Rows < 2 {
 		return nil
 	}
@@ -101,16 +91,21 @@ func calibrate(ctx context.Context, env work.Env, built *table.Built, ks []int) 
 		ks[i] = min(ks[i], built.Rows-1)
 	}
 	ks = slices.Compact(ks)
-	s := &Searcher{env: env, dim: built.Dim, index: built.Index, scope: &scope{members: built.All}, settings: Settings{Metric: built.Metric}}
+	s := &Searcher{env: env, snap: snap, column: column, dim: built.Dim, index: built.Index, scope: &scope{members: built.All}, settings: Settings{Metric: built.Metric}}
 	var sample vectorBatch
 	for _, row := range built.Sample {
 		sample.vectors, sample.selves = append(sample.vectors, row.Values), append(sample.selves, row.ID)
 	}
 	return s.prepared(ctx, sample, slices.Max(ks)+mostCopies, func(queries []*query, _ int) error {
-		if err := s.scanScope(ctx, env, new(ivf.Reader), queries, env.Stage("calibrate", int64(built.Rows))); err != nil {
+		if err := s.scanScope(ctx, env, new(vectorReader), queries, env.Stage("calibrate", int64(built.Rows))); err != nil {
 			return err
 		}
-		built.Calibration, err = s.survey(ctx, queries, ks, s.copies)
+		truths := make([]truth, len(built.Sample))
+		for _, q := range queries {
+			hits := q.best.Sorted()
+			truths[q.ID] = truth{hits, s.copies(q, hits)}
+		}
+		built.Calibration, err = s.survey(ctx, queries, truths, ks)
 		return err
 	})
 }

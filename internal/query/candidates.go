@@ -1,18 +1,21 @@
 package query
 
 import (
+	"context"
 	"sync"
 
 	"github.com/adjoindb/adjoin/internal/quant"
 	"github.com/adjoindb/adjoin/internal/topk"
 )
 
-// candidates is what the scan kept for a batch, divided into buckets of neighbouring positions so that workers
+// candidates is what the scan kept for a batch, divided into buckets of neighbouring addresses so that workers
 // can sort and refine them apart.
 type candidates struct {
 	each, buckets int
-	// spread times a position has the bucket in its high half.
+	// spread times an address has the bucket in its high half.
 	spread uint64
+	// addresses has each position's, unless they are the same.
+	addresses []uint32
 	// estimates, where they are wanted, has each places for a query.
 	estimates []float32
 
@@ -20,8 +23,8 @@ type candidates struct {
 	groups []groupRefs
 }
 
-// groupRefs is one group's refs, by bucket. A ref has a position in its high half. Its low half is its query
-// or, with estimates, its place in them.
+// groupRefs is one group's refs, by bucket. A ref has an address in its high half and its query in the low one
+// or, with estimates, a position and its place in them.
 type groupRefs struct {
 	refs []uint64
 	ends []int
@@ -29,18 +32,28 @@ type groupRefs struct {
 
 func position(ref uint64) uint32 { return uint32(ref >> 32) }
 
-// newCandidates has room for each candidates a query, among so many positions.
-func newCandidates(queries, each, positions int, estimated bool) *candidates {
-	const bucketRefs, mostBuckets = 1024, 256
-	c := &candidates{each: each, buckets: min(max(queries*each/bucketRefs, 1), mostBuckets)}
-	c.spread = uint64(c.buckets) << 32 / uint64(positions)
+// newCandidates has room for each candidates a query.
+func (s *Searcher) newCandidates(ctx context.Context, queries, each int, estimated bool) (c *candidates, err error) {
+	const bucketRefs, mostBuckets = 384, 256
+	c = &candidates{each: each, buckets: min(max(queries*each/bucketRefs, 1), mostBuckets)}
+	end := s.index.Rows
 	if estimated {
 		c.estimates = make([]float32, queries*each)
+	} else {
+		c.addresses, end, err = s.addresses(ctx)
 	}
-	return c
+	c.spread = uint64(c.buckets) << 32 / uint64(end)
+	return c, err
 }
 
-func (c *candidates) bucket(key topk.Key) uint64 { return uint64(key.Position()) * c.spread >> 32 }
+func (c *candidates) address(key topk.Key) uint64 {
+	if c.addresses != nil {
+		return uint64(c.addresses[key.Position()])
+	}
+	return uint64(key.Position())
+}
+
+func (c *candidates) bucket(key topk.Key) uint64 { return c.address(key) * c.spread >> 32 }
 
 // add takes the candidates of the queries from first on. It is safe for concurrent use.
 func (c *candidates) add(first int, states []quant.Query) {
@@ -61,7 +74,7 @@ func (c *candidates) add(first int, states []quant.Query) {
 				owner = owner*c.each + j
 				c.estimates[owner] = key.Score()
 			}
-			refs[next[b]] = uint64(key.Position())<<32 | uint64(owner)
+			refs[next[b]] = c.address(key)<<32 | uint64(owner)
 			next[b]++
 		}
 	}

@@ -17,9 +17,9 @@ func routeCost(m *ivf.Model) float64 {
 }
 
 // probeCost is for scanning partitions that hold rows in all, and refining candidates.
-func probeCost(m *ivf.Model, partitions, rows, candidates float64) float64 {
+func probeCost(m *ivf.Model, partitions, rows, candidates float64, beam int) float64 {
 	visit, candidate := 60+0.1*float64(m.Dim), 60+0.15*float64(m.Dim)
-	return partitions*visit + rows*m.Codec.Cost() + candidates*candidate
+	return partitions*visit + m.Codec.Cost(partitions, rows, beam) + candidates*candidate
 }
 
 // temporaryIndexQueries returns from how many queries indexing all rows finishes sooner than scanning so many

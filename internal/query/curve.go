@@ -18,9 +18,8 @@ type costedPoint struct {
 	cost float64
 }
 
-// curve tries a grid of rules for the j-th k, and returns those that are the cheapest way to their recall.
-func (v *survey) curve(j int) []ivf.Point {
-	var points []costedPoint
+// points tries a grid of rules for the j-th k.
+func (v *survey) points(j int) (points []costedPoint) {
 	partitions, reached := len(v.index.Centroids), make([]int, len(v.samples))
 	for start, probes := range v.starts {
 		lastMean := 0.0
@@ -38,16 +37,20 @@ func (v *survey) curve(j int) []ivf.Point {
 			}
 			lastMean = mean
 			for _, most := range slices.Compact([]int{min(partitions, int(math.Ceil(2*mean))), min(partitions, int(5*mean)), partitions}) {
-				points = v.try(points, j, start, ivf.Probing{Probes: probes, MaxProbes: most, Gap: gap}, reached)
+				points = v.try(points, j, start, ivf.Probing{Probes: probes, MaxProbes: most, Gap: gap, Beam: v.beam}, reached)
 			}
 		}
 	}
+	return points
+}
+
+// frontier returns the points that are the cheapest way to their recall, cheapest first.
+func frontier(points []costedPoint) (frontier []costedPoint) {
 	slices.SortStableFunc(points, func(a, b costedPoint) int { return cmp.Compare(a.cost, b.cost) })
-	var frontier []ivf.Point
 	for _, point := range points {
 		const leastGain = 0.02 // of the misses that are left
 		if n := len(frontier); n == 0 || 1-point.Recall < (1-frontier[n-1].Recall)*(1-leastGain) {
-			frontier = append(frontier, point.Point)
+			frontier = append(frontier, point)
 		}
 	}
 	return frontier
@@ -77,7 +80,7 @@ func (v *survey) try(points []costedPoint, j, start int, rule ivf.Probing, reach
 		rule.Refine = v.refines[r]
 		// One more miss is assumed, since a sample without any does not prove that there are none.
 		point := ivf.Point{Probing: rule, Recall: float32((mean - errorMargin*standardError - 1/n) / float64(k)), MeanProbes: float32(probes / n)}
-		points = append(points, costedPoint{point, probeCost(v.index.Model, probes/n, rows/n, float64(rule.Refine*k))})
+		points = append(points, costedPoint{point, probeCost(v.index.Model, probes/n, rows/n, float64(rule.Refine*k), v.beam)})
 	}
 	return points
 }

@@ -45,19 +45,19 @@ var probers = sync.Pool{New: func() any { return new(prober) }}
 
 // eachGroup splits the queries into groups whose state stays in the CPU's cache, and calls f for each with a
 // prober that has routed it. The queries keep so many candidates each.
-func (s *Searcher) eachGroup(ctx context.Context, queries []*query, candidates int, f func(p *prober, first int) error) error {
+func (s *Searcher) eachGroup(ctx context.Context, queries []*query, candidates, beam int, f func(p *prober, first int) error) error {
 	const groupBytes = 12 << 20
 	locate, err := s.selfLocator(ctx, queries)
 	if err != nil {
 		return err
 	}
 	workers, loaded := s.env.Workers(), make([]atomic.Bool, len(s.index.Centroids))
-	most := max(1, min(groupBytes, int(work.Memory()/16)/workers)/(8*s.dim+4*s.index.RouteWidth()+16*candidates*min(s.refineFactor(), 2)+512))
+	most := max(1, min(groupBytes, int(work.Memory()/16)/workers)/(4*s.dim+s.index.Codec.QueryBytes()+4*s.index.RouteWidth()+16*candidates*min(s.refineFactor(), 2)+512))
 	groups := simd.RoundUp((len(queries)+most-1)/most, workers)
 	return s.env.Spans(ctx, len(queries), (len(queries)+groups-1)/groups, func(_, lo, hi int) error {
 		p := probers.Get().(*prober)
 		p.index, p.counters, p.loaded = s.index, &s.counters, loaded
-		p.start(queries[lo:hi], candidates, locate)
+		p.start(queries[lo:hi], candidates, beam, locate)
 		if err := f(p, lo); err != nil {
 			return err // the prober may be in mid-round, so it is not reused
 		}
@@ -84,7 +84,7 @@ func (s *Searcher) selfLocator(ctx context.Context, queries []*query) (func(uint
 }
 
 // start projects and routes a group.
-func (p *prober) start(queries []*query, candidates int, locate func(uint64) uint32) {
+func (p *prober) start(queries []*query, candidates, beam int, locate func(uint64) uint32) {
 	n, dim, width := len(queries), p.index.Dim, p.index.RouteWidth()
 	p.states, p.routes, p.vectors = work.Resize(p.states, n), work.Resize(p.routes, n), work.Resize(p.vectors, n)
 	p.values, p.scores, p.waiting = work.Resize(p.values, n*dim), work.Resize(p.scores, n*width), work.Resize(p.waiting, width)
@@ -96,6 +96,7 @@ func (p *prober) start(queries []*query, candidates int, locate func(uint64) uin
 			p.vectors[i] = p.values[i*dim:][:dim]
 			p.index.ProjectQuery(p.vectors[i], queries[i].Row)
 			state.Vector, state.Square, state.Skip = p.vectors[i], simd.Dot(p.vectors[i], p.vectors[i]), locate(queries[i].self)
+			state.Exact, state.Beam = queries[i].Row, beam
 			p.index.Codec.Prepare(&p.scratch, state)
 		}
 		p.index.Route(p.scores[lo*width:], p.vectors[lo:hi])
@@ -198,9 +199,12 @@ func (p *prober) reach(query, k int) float32 {
 // probe scans the index for a batch and returns its candidates.
 func (s *Searcher) probe(ctx context.Context, pass pass, queries []*query) (*candidates, error) {
 	each := pass.candidates(s.index, pass.k)
-	found := newCandidates(len(queries), min(each*s.refineFactor(), s.index.Rows), s.index.Rows, pass.Refine == 0)
+	found, err := s.newCandidates(ctx, len(queries), min(each*s.refineFactor(), s.index.Rows), pass.Refine == 0)
+	if err != nil {
+		return nil, err
+	}
 	s.counters.probed.Add(int64(len(queries)))
-	return found, s.eachGroup(ctx, queries, each, func(p *prober, first int) error {
+	return found, s.eachGroup(ctx, queries, each, pass.Beam, func(p *prober, first int) error {
 		if err := p.follow(ctx, pass.rule, pass.k); err != nil {
 			return err
 		}

@@ -19,8 +19,8 @@ type refiner struct {
 	*Searcher
 	queries   []*query
 	sorter    topk.Sorter
-	reader    ivf.Reader
-	positions []uint32
+	reader    vectorReader
+	addresses []uint32
 }
 
 // refine reads each distinct candidate once, and offers it only to the queries whose candidate it is.
@@ -45,15 +45,15 @@ func (s *Searcher) refine(ctx context.Context, queries []*query, found *candidat
 // scoreChunk scores the sorted refs of up to so many rows, and returns the rest.
 func (r *refiner) scoreChunk(ctx context.Context, refs []uint64, rows int) ([]uint64, error) {
 	const ahead, prefetchValues = 2, 512
-	r.positions = append(r.positions[:0], position(refs[0]))
-	for i := 1; i < len(refs) && len(r.positions) < rows; i++ {
+	r.addresses = append(r.addresses[:0], position(refs[0]))
+	for i := 1; i < len(refs) && len(r.addresses) < rows; i++ {
 		if position(refs[i]) != position(refs[i-1]) {
-			r.positions = append(r.positions, position(refs[i]))
+			r.addresses = append(r.addresses, position(refs[i]))
 		}
 	}
-	defer r.counters.read(len(r.positions), r.index.VectorBytes())()
+	defer r.counters.read(len(r.addresses), r.index.VectorBytes())()
 	queries, metric := r.queries, r.settings.Metric
-	err := r.reader.Vectors(ctx, r.index, r.positions, func(row vector.Row) {
+	err := r.reader.each(ctx, r.Searcher, r.addresses, func(row vector.Row) {
 		for at := position(refs[0]); len(refs) > 0 && position(refs[0]) == at; refs = refs[1:] {
 			if len(refs) > ahead {
 				simd.Prefetch(vector.Bytes(queries[uint32(refs[ahead])].Values[:min(len(row.Values), prefetchValues)]))
@@ -71,7 +71,7 @@ func (r *refiner) keepEstimates(ctx context.Context, found *candidates, refs []u
 		partitions[i] = r.index.PartitionAt(position(ref))
 	}
 	slices.Sort(partitions)
-	return r.reader.Partitions(ctx, r.index, slices.Compact(partitions), func(piece ivf.Piece) error {
+	return r.reader.index.Partitions(ctx, r.index, slices.Compact(partitions), func(piece ivf.Piece) error {
 		for ; len(refs) > 0 && position(refs[0]) < piece.First+uint32(piece.Rows); refs = refs[1:] {
 			place := int(uint32(refs[0]))
 			q := r.queries[place/found.each]

@@ -34,6 +34,11 @@ func (o Options) ruleFor(index *ivf.Index, k int, target float64) (rule, bool) {
 	if o.Refine != nil {
 		r.Refine = *o.Refine
 	}
+	if index.Kind == ivf.HNSW {
+		if r.Beam = max(r.Beam, min(k, index.Rows)); o.Refine != nil {
+			r.Beam = max(r.Beam, r.candidates(index, k))
+		}
+	}
 	r.MeanProbes = min(max(r.MeanProbes, float32(r.Probes)), float32(min(r.MaxProbes, len(index.Centroids))))
 	return r, reached || o.byHand()
 }
@@ -58,6 +63,7 @@ func calibrated(index *ivf.Index, k int, target float64) (rule, bool) {
 	}
 	// A cautious guess: between the calibrated ks, probes grow more slowly than this.
 	growth := math.Pow(float64(k)/float64(curve.K), 0.75)
+	r.Beam = min(index.Rows, r.Beam*(k/curve.K+1))
 	r.Probes = min(partitions, int(math.Ceil(float64(r.MeanProbes)*growth)))
 	r.MaxProbes = min(partitions, int(math.Ceil(float64(r.MaxProbes)*growth)))
 	return r, i >= 0

@@ -4,7 +4,6 @@ import (
 	"context"
 	"runtime"
 
-	"github.com/adjoindb/adjoin/internal/ivf"
 	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
 )
@@ -34,7 +33,7 @@ func (s *Searcher) scanScopes(ctx context.Context, groups [][]*query) error {
 	if len(groups) == 0 {
 		return nil
 	}
-	pairs, readers := make([]int, len(groups)), make([]ivf.Reader, s.env.Workers())
+	pairs, readers := make([]int, len(groups)), make([]vectorReader, s.env.Workers())
 	for i, group := range groups {
 		pairs[i] = len(group) * group[0].scope.rows()
 	}
@@ -44,22 +43,26 @@ func (s *Searcher) scanScopes(ctx context.Context, groups [][]*query) error {
 }
 
 // scanScope is scanScopes for one group. It counts the rows done through progress.
-func (s *Searcher) scanScope(ctx context.Context, env work.Env, reader *ivf.Reader, queries []*query, progress func(int)) error {
+func (s *Searcher) scanScope(ctx context.Context, env work.Env, reader *vectorReader, queries []*query, progress func(int)) error {
 	defer runtime.KeepAlive(s.index)
 	c := queries[0].scope
 	window := max(1, int(min(refineBytes/4, work.Memory()/8))/s.index.VectorBytes())
-	var positions []uint32
+	addresses, err := s.scopeAddresses(ctx, c)
+	if err != nil {
+		return err
+	}
+	var batch []uint32
 	for first := 0; first < c.rows(); first += window {
-		if end := min(first+window, c.rows()); c.positions != nil {
-			positions = c.positions[first:end]
+		if end := min(first+window, c.rows()); addresses != nil {
+			batch = addresses[first:end]
 		} else {
-			positions = work.Resize(positions, end-first)
-			for i := range positions {
-				positions[i] = uint32(first + i)
+			batch = work.Resize(batch, end-first)
+			for i := range batch {
+				batch[i] = uint32(first + i)
 			}
 		}
-		release := s.counters.read(len(positions), s.index.VectorBytes())
-		rows, err := reader.Rows(ctx, s.index, positions)
+		release := s.counters.read(len(batch), s.index.VectorBytes())
+		rows, err := reader.all(ctx, s, batch)
 		if err == nil {
 			err = scanExactly(ctx, env, s.settings.Metric, queries, rows)
 		}

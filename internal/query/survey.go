@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/adjoindb/adjoin/internal/ivf"
+	"github.com/adjoindb/adjoin/internal/quant"
 	"github.com/adjoindb/adjoin/internal/topk"
 )
 
@@ -22,8 +23,14 @@ type survey struct {
 	// candidates is how many of each query's best estimates are known.
 	candidates int
 	samples    []sample
-	// ignored counts the leading true neighbours of a query that are to be treated as absent.
-	ignored func(*query, []topk.Hit) int
+	truths     []truth
+	beam       int
+}
+
+// truth is a query's exact neighbours. The first few are ignored: treated as if the table lacked them.
+type truth struct {
+	hits    []topk.Hit
+	ignored int
 }
 
 // sample is what was learnt about one query.
@@ -48,12 +55,12 @@ func ladder(most int, ratio float64) (rungs []int) {
 	return append(rungs, most)
 }
 
-// survey returns a curve for each of the ascending ks. The queries must hold their true neighbours.
-func (s *Searcher) survey(ctx context.Context, queries []*query, ks []int, ignored func(*query, []topk.Hit) int) ([]ivf.Curve, error) {
+// survey returns a curve for each of the ascending ks. Truths are by the queries' ids.
+func (s *Searcher) survey(ctx context.Context, queries []*query, truths []truth, ks []int) ([]ivf.Curve, error) {
 	const fewestCandidates, candidatesPerNeighbour = 2048, 40
 	partitions := len(s.index.Centroids)
-	v := &survey{index: s.index, ks: ks, ignored: ignored, probes: ladder(partitions, 1.06), starts: ladder(min(partitions, 27), 3),
-		candidates: min(s.index.Rows, max(fewestCandidates, candidatesPerNeighbour*slices.Max(ks))), samples: make([]sample, len(queries))}
+	v := &survey{index: s.index, ks: ks, truths: truths, probes: ladder(partitions, 1.06), starts: ladder(min(partitions, 27), 3),
+		candidates: min(s.index.Rows, max(fewestCandidates, candidatesPerNeighbour*slices.Max(ks)))}
 	v.refines = ladder((v.candidates+ks[0]-1)/ks[0], 1.15)
 	for n := range partitions + 1 {
 		after, _ := slices.BinarySearch(v.probes, n+1)
@@ -63,26 +70,51 @@ func (s *Searcher) survey(ctx context.Context, queries []*query, ks []int, ignor
 	if err != nil {
 		return nil, err
 	}
-	err = s.eachGroup(ctx, queries, v.candidates, func(p *prober, first int) error {
-		return v.observe(ctx, p, queries[first:], v.samples[first:], locate)
-	})
-	if err != nil {
-		return nil, err
+	beams := []int{0}
+	if s.index.Kind == ivf.HNSW { // a graph's search finds other rows at each width, so each needs its own scan
+		beams = []int{10, 20, 40, 100, 250, 640}
+	}
+	frontiers := make([][]costedPoint, len(ks))
+	for _, v.beam = range beams {
+		v.samples = make([]sample, len(queries))
+		err := s.eachGroup(ctx, queries, v.candidates, v.beam, func(p *prober, first int) error {
+			return v.observe(ctx, p, queries[first:], v.samples[first:], locate)
+		})
+		if err != nil {
+			return nil, err
+		}
+		err = s.env.For(ctx, len(ks), func(_, j int) error {
+			if v.beam == 0 || v.beam >= ks[j] {
+				frontiers[j] = frontier(append(frontiers[j], v.points(j)...))
+			}
+			return nil
+		})
+		if err != nil {
+			return nil, err
+		}
+		if !slices.ContainsFunc(frontiers, func(f []costedPoint) bool { return len(f) == 0 || f[len(f)-1].Recall < 0.995 }) {
+			break
+		}
 	}
 	curves := make([]ivf.Curve, len(ks))
-	return curves, s.env.For(ctx, len(ks), func(_, k int) error {
-		curves[k] = ivf.Curve{K: ks[k], Points: v.curve(k)}
-		return nil
-	})
+	for j, points := range frontiers {
+		curves[j].K = ks[j]
+		for _, point := range points {
+			curves[j].Points = append(curves[j].Points, point.Point)
+		}
+	}
+	return curves, nil
 }
 
 func (v *survey) observe(ctx context.Context, p *prober, queries []*query, samples []sample, locate func(uint64) uint32) error {
 	orders, truths, ignored := make([][]topk.Key, len(p.routes)), make([]map[uint32]int, len(p.routes)), make([]int, len(p.routes))
 	for i, r := range p.routes {
-		hits := queries[i].best.Sorted()
-		truths[i], ignored[i] = map[uint32]int{}, v.ignored(queries[i], hits)
-		for rank, hit := range hits[:min(len(hits), ignored[i]+slices.Max(v.ks))] {
-			truths[i][locate(hit.RowID)] = rank - ignored[i]
+		t := v.truths[queries[i].ID]
+		truths[i], ignored[i] = map[uint32]int{}, t.ignored
+		for rank, hit := range t.hits[:min(len(t.hits), t.ignored+slices.Max(v.ks))] {
+			if at := locate(hit.RowID); at != quant.NoPosition {
+				truths[i][at] = rank - t.ignored
+			}
 		}
 		orders[i] = r.within(nil, math.MaxFloat32, len(r.scores))
 		home := slices.IndexFunc(orders[i], func(key topk.Key) bool { return int(key.Position()) == r.home })
@@ -107,14 +139,14 @@ func (v *survey) observe(ctx context.Context, p *prober, queries []*query, sampl
 	}
 	for i := range p.states {
 		samples[i].widening = p.routes[i].widening
-		v.tabulate(&samples[i], orders[i], p.states[i].Top.Keys(), truths[i], ignored[i])
+		v.tabulate(&samples[i], orders[i], p.states[i].Top.Keys(), truths[i])
 	}
 	return nil
 }
 
 // tabulate fills a sample from its partitions in order, its best candidates, and its true neighbours' ranks
 // by position. The ignored ones have ranks below 0.
-func (v *survey) tabulate(s *sample, order, found []topk.Key, truth map[uint32]int, ignored int) {
+func (v *survey) tabulate(s *sample, order, found []topk.Key, truth map[uint32]int) {
 	firstRung, rows := make([]int, len(v.index.Centroids)), int32(0) // the lowest rung that probes each partition
 	for i, partition := range order {
 		rows += v.index.Sizes[partition.Position()]
@@ -124,8 +156,14 @@ func (v *survey) tabulate(s *sample, order, found []topk.Key, truth map[uint32]i
 	width := len(v.refines)
 	for j, k := range v.ks {
 		s.hits = append(s.hits, make([]uint16, len(v.probes)*width))
+		safe := k // neighbours that do not exist, or are not in the index, cannot be missed
+		for _, rank := range truth {
+			if rank >= 0 && rank < k {
+				safe--
+			}
+		}
 		for rung := range v.probes {
-			s.hits[j][rung*width] = uint16(max(0, k+ignored-len(truth))) // neighbours that do not exist cannot be missed
+			s.hits[j][rung*width] = uint16(safe)
 		}
 	}
 	slices.Sort(found)

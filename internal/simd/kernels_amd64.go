@@ -41,6 +41,24 @@ func mulTileAVX2(rows **float32, scales *float32, panels []float32, bias *float3
 func mulRowAVX2(rows **float32, scales *float32, panels []float32, bias *float32, out *float32, dim int, stride int)
 
 //go:noescape
+func fieldDot1AVX2(code []byte, q []int16) int32
+
+//go:noescape
+func fieldDot2AVX2(code []byte, q []int16) int32
+
+//go:noescape
+func fieldDot4AVX2(code []byte, q []int16) int32
+
+//go:noescape
+func fieldDot8AVX2(code []byte, q []int16) int32
+
+//go:noescape
+func byteDotsAVX2(out *[4]int32, code []byte, q0 *int16, q1 *int16, q2 *int16, q3 *int16)
+
+//go:noescape
+func tableSumAVX2(code []byte, tables []float32) float32
+
+//go:noescape
 func maxGroupSumAVX2(x []float32) float32
 
 //go:noescape

@@ -789,6 +789,255 @@ dimension:
 	VZEROUPPER
 	RET
 
+// func fieldDot1AVX2(code []byte, q []int16) int32
+// Requires: AVX, AVX2
+TEXT ·fieldDot1AVX2(SB), NOSPLIT, $0-52
+	MOVQ         code_base+0(FP), AX
+	MOVQ         q_base+24(FP), CX
+	VPXOR        Y0, Y0, Y0
+	MOVL         $0x00010001, DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         code_len+8(FP), DX
+
+repeat:
+	VPMOVZXBW    (AX), Y2
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x01, Y2, Y2
+	VPMADDWD     (CX), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x01, Y2, Y2
+	VPMADDWD     32(CX), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x01, Y2, Y2
+	VPMADDWD     64(CX), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x01, Y2, Y2
+	VPMADDWD     96(CX), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x01, Y2, Y2
+	VPMADDWD     128(CX), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x01, Y2, Y2
+	VPMADDWD     160(CX), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x01, Y2, Y2
+	VPMADDWD     192(CX), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x01, Y2, Y2
+	VPMADDWD     224(CX), Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	ADDQ         $0x10, AX
+	ADDQ         $0x00000100, CX
+	SUBQ         $0x10, DX
+	JG           repeat
+	VEXTRACTF128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VPERMILPS    $0x4e, X0, X1
+	VPADDD       X1, X0, X0
+	VPERMILPS    $0xb1, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func fieldDot2AVX2(code []byte, q []int16) int32
+// Requires: AVX, AVX2
+TEXT ·fieldDot2AVX2(SB), NOSPLIT, $0-52
+	MOVQ         code_base+0(FP), AX
+	MOVQ         q_base+24(FP), CX
+	VPXOR        Y0, Y0, Y0
+	MOVL         $0x00030003, DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         code_len+8(FP), DX
+
+repeat:
+	VPMOVZXBW    (AX), Y2
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x02, Y2, Y2
+	VPMADDWD     (CX), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x02, Y2, Y2
+	VPMADDWD     32(CX), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x02, Y2, Y2
+	VPMADDWD     64(CX), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x02, Y2, Y2
+	VPMADDWD     96(CX), Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	ADDQ         $0x10, AX
+	ADDQ         $0x00000080, CX
+	SUBQ         $0x10, DX
+	JG           repeat
+	VEXTRACTF128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VPERMILPS    $0x4e, X0, X1
+	VPADDD       X1, X0, X0
+	VPERMILPS    $0xb1, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func fieldDot4AVX2(code []byte, q []int16) int32
+// Requires: AVX, AVX2
+TEXT ·fieldDot4AVX2(SB), NOSPLIT, $0-52
+	MOVQ         code_base+0(FP), AX
+	MOVQ         q_base+24(FP), CX
+	VPXOR        Y0, Y0, Y0
+	MOVL         $0x000f000f, DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         code_len+8(FP), DX
+
+repeat:
+	VPMOVZXBW    (AX), Y2
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x04, Y2, Y2
+	VPMADDWD     (CX), Y3, Y3
+	VPADDD       Y3, Y0, Y0
+	VPAND        Y1, Y2, Y3
+	VPSRLW       $0x04, Y2, Y2
+	VPMADDWD     32(CX), Y3, Y2
+	VPADDD       Y2, Y0, Y0
+	ADDQ         $0x10, AX
+	ADDQ         $0x00000040, CX
+	SUBQ         $0x10, DX
+	JG           repeat
+	VEXTRACTF128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VPERMILPS    $0x4e, X0, X1
+	VPADDD       X1, X0, X0
+	VPERMILPS    $0xb1, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func fieldDot8AVX2(code []byte, q []int16) int32
+// Requires: AVX, AVX2
+TEXT ·fieldDot8AVX2(SB), NOSPLIT, $0-52
+	MOVQ         code_base+0(FP), AX
+	MOVQ         q_base+24(FP), CX
+	VPXOR        Y0, Y0, Y0
+	MOVL         $0x00ff00ff, DX
+	VMOVD        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVQ         code_len+8(FP), DX
+
+repeat:
+	VPMOVZXBW    (AX), Y1
+	VPMADDWD     (CX), Y1, Y1
+	VPADDD       Y1, Y0, Y0
+	ADDQ         $0x10, AX
+	ADDQ         $0x00000020, CX
+	SUBQ         $0x10, DX
+	JG           repeat
+	VEXTRACTF128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	VPERMILPS    $0x4e, X0, X1
+	VPADDD       X1, X0, X0
+	VPERMILPS    $0xb1, X0, X1
+	VPADDD       X1, X0, X0
+	VMOVD        X0, AX
+	MOVL         AX, ret+48(FP)
+	VZEROUPPER
+	RET
+
+// func byteDotsAVX2(out *[4]int32, code []byte, q0 *int16, q1 *int16, q2 *int16, q3 *int16)
+// Requires: AVX, AVX2
+TEXT ·byteDotsAVX2(SB), NOSPLIT, $0-64
+	MOVQ  code_base+8(FP), AX
+	XORQ  CX, CX
+	MOVQ  q0+32(FP), DX
+	VPXOR Y0, Y0, Y0
+	MOVQ  q1+40(FP), BX
+	VPXOR Y1, Y1, Y1
+	MOVQ  q2+48(FP), SI
+	VPXOR Y2, Y2, Y2
+	MOVQ  q3+56(FP), DI
+	VPXOR Y3, Y3, Y3
+	MOVQ  code_len+16(FP), R8
+
+repeat:
+	VPMOVZXBW    (AX), Y4
+	VPMADDWD     (DX)(CX*1), Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	VPMADDWD     (BX)(CX*1), Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMADDWD     (SI)(CX*1), Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VPMADDWD     (DI)(CX*1), Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x10, AX
+	ADDQ         $0x20, CX
+	SUBQ         $0x10, R8
+	JG           repeat
+	VPHADDD      Y1, Y0, Y0
+	VPHADDD      Y3, Y2, Y2
+	VPHADDD      Y2, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X1
+	VPADDD       X1, X0, X0
+	MOVQ         out+0(FP), AX
+	VMOVDQU      X0, (AX)
+	VZEROUPPER
+	RET
+
+DATA tableStarts<>+0(SB)/4, $0x00000000
+DATA tableStarts<>+4(SB)/4, $0x00000100
+DATA tableStarts<>+8(SB)/4, $0x00000200
+DATA tableStarts<>+12(SB)/4, $0x00000300
+DATA tableStarts<>+16(SB)/4, $0x00000400
+DATA tableStarts<>+20(SB)/4, $0x00000500
+DATA tableStarts<>+24(SB)/4, $0x00000600
+DATA tableStarts<>+28(SB)/4, $0x00000700
+GLOBL tableStarts<>(SB), RODATA|NOPTR, $32
+
+// func tableSumAVX2(code []byte, tables []float32) float32
+// Requires: AVX, AVX2, SSE
+TEXT ·tableSumAVX2(SB), NOSPLIT, $0-52
+	MOVQ    code_base+0(FP), AX
+	MOVQ    tables_base+24(FP), CX
+	VPXOR   Y0, Y0, Y0
+	VMOVUPS tableStarts<>+0(SB), Y1
+	MOVQ    code_len+8(FP), DX
+
+repeat:
+	VPMOVZXBD    (AX), Y13
+	VPADDD       Y1, Y13, Y13
+	VPCMPEQD     Y14, Y14, Y14
+	VPXOR        Y15, Y15, Y15
+	VGATHERDPS   Y14, (CX)(Y13*4), Y15
+	VADDPS       Y15, Y0, Y0
+	ADDQ         $0x08, AX
+	ADDQ         $0x00002000, CX
+	SUBQ         $0x08, DX
+	JG           repeat
+	VEXTRACTF128 $0x01, Y0, X1
+	VADDPS       X1, X0, X0
+	VPERMILPS    $0x4e, X0, X1
+	VADDPS       X1, X0, X0
+	VPERMILPS    $0xb1, X0, X1
+	VADDPS       X1, X0, X0
+	MOVSS        X0, ret+48(FP)
+	VZEROUPPER
+	RET
+
 // func maxGroupSumAVX2(x []float32) float32
 // Requires: AVX, AVX2, SSE
 TEXT ·maxGroupSumAVX2(SB), NOSPLIT, $0-28

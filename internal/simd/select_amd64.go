@@ -26,9 +26,14 @@ func fastest() kernels {
 		argMin:          argMinAVX2,
 		atMost:          atMostAVX2,
 		product:         productAVX2,
-		maxGroupSum:     maxGroupSumAVX2,
-		signTables:      signTablesAVX2,
-		scan:            scanAVX2,
+		fieldDot:        fieldDotAVX2,
+		byteDots: func(out *[4]int32, code []byte, q *[4][]int16) {
+			byteDotsAVX2(out, code, &q[0][0], &q[1][0], &q[2][0], &q[3][0])
+		},
+		tableSum:    tableSumAVX2,
+		maxGroupSum: maxGroupSumAVX2,
+		signTables:  signTablesAVX2,
+		scan:        scanAVX2,
 	}
 }
 
@@ -86,4 +91,16 @@ func scanAVX2(codes []byte, scales []float32, queries []ScanQuery) {
 	default:
 		scan4AVX2(args, codes, scales, tableBytes)
 	}
+}
+
+func fieldDotAVX2(code []byte, width int, q []int16) int32 {
+	switch width {
+	case 1:
+		return fieldDot1AVX2(code, q)
+	case 2:
+		return fieldDot2AVX2(code, q)
+	case 4:
+		return fieldDot4AVX2(code, q)
+	}
+	return fieldDot8AVX2(code, q)
 }

@@ -172,6 +172,35 @@ func TestScanEstimatesSignedSums(t *testing.T) {
 	}
 }
 
+func TestCodeKernelsAgreeWithPortable(t *testing.T) {
+	const n = 384
+	twins(t, "codes", 1e-3, func(rng *rand.Rand) (out []float32) {
+		var queries [4][]int16
+		for i := range 4 * n {
+			queries[i%4] = append(queries[i%4], int16(rng.IntN(2001)-1000))
+		}
+		var code []byte
+		for width := 1; width <= 8; width *= 2 {
+			code = make([]byte, n*width/8)
+			want := int32(0)
+			for i, word := range queries[0] {
+				value := rng.IntN(1 << width)
+				SetField(code, width, i, byte(value))
+				want += int32(value) * int32(word)
+			}
+			if got := FieldDot(code, width, queries[0]); got != want {
+				t.Fatalf("width %d: %d, want %d", width, got, want)
+			}
+		}
+		var dots [4]int32
+		ByteDots(&dots, code, &queries)
+		for _, dot := range dots {
+			out = append(out, float32(dot))
+		}
+		return append(out, TableSum(code, normals(rng, 256*n)))
+	})
+}
+
 func BenchmarkProduct(b *testing.B) {
 	const columns, dim, count = 192, 300, 96
 	m, rows := new(Matrix), slices.Repeat([][]float32{make([]float32, dim)}, count)

@@ -23,6 +23,11 @@ type Built struct {
 
 // BuildIndex indexes a vector column into objects. On failure it leaves nothing there.
 func (s *Snapshot) BuildIndex(ctx context.Context, env work.Env, objects store.Objects, column string, spec ivf.Spec) (*Built, error) {
+	if spec.Lean {
+		if err := s.checkLean(ctx, column); err != nil {
+			return nil, err
+		}
+	}
 	staged, err := ivf.Stage(s.indexInput(ctx, env, column, spec.Metric))
 	if err != nil {
 		return nil, err

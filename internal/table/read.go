@@ -133,9 +133,11 @@ func (c *Column) Vectors(ctx context.Context, chunk Chunk, metric vector.Metric)
 	return rows, nil
 }
 
+// rowBytes is the size of a vector.Row.
+const rowBytes = 40
+
 // CachedVectors is Vectors through the cache. The rows are shared, and must not be changed.
 func (c *Column) CachedVectors(ctx context.Context, chunk Chunk, metric vector.Metric) ([]vector.Row, error) {
-	const rowBytes = 40
 	key := store.Key{Object: chunk.file.key, Part: fmt.Sprint(metric, c.dim, chunk.RowID(0), " ", c.name), Index: int64(chunk.number)}
 	return store.Cached(ctx, key, func() ([]vector.Row, int64, error) {
 		rows, err := c.Vectors(ctx, chunk, metric)

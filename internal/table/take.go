@@ -59,7 +59,7 @@ func (s *Snapshot) planTake(ctx context.Context, ids []uint64) (*takePlan, error
 			plan.result[i] = columns.Null
 			continue
 		}
-		f := sort.Search(len(s.Fragments), func(f int) bool { return s.Fragments[f].endID() > id })
+		f := s.fragmentOf(id)
 		if files[f] == nil {
 			var err error
 			if files[f], err = openFragment(ctx, s.objects, s.Fragments[f]); err != nil {
@@ -89,4 +89,9 @@ func (s *Snapshot) planTake(ctx context.Context, ids []uint64) (*takePlan, error
 func findRow(chunks []formats.Chunk, offset int64) (number int, row int32) {
 	number = sort.Search(len(chunks), func(c int) bool { return chunks[c].First > offset }) - 1
 	return number, int32(offset - chunks[number].First)
+}
+
+// fragmentOf returns the place of the fragment that has a row.
+func (s *Snapshot) fragmentOf(id uint64) int {
+	return sort.Search(len(s.Fragments), func(f int) bool { return s.Fragments[f].endID() > id })
 }

@@ -68,6 +68,14 @@ func (r *Reservoir) PushMasked(masks []uint32, scores []float32, positions []uin
 	r.n = n
 }
 
+// Push offers one key.
+func (r *Reservoir) Push(key Key) {
+	r.keys[r.n] = key
+	if r.n += below(key, r.worst); r.n >= 2*r.size {
+		r.Keys()
+	}
+}
+
 // Keys returns the least keys so far, in no order, and tightens Limit. They are valid until the next push.
 func (r *Reservoir) Keys() []Key {
 	if r.n > r.size {

@@ -37,6 +37,11 @@ func main() {
 	atMost()
 	product("mulTileAVX2", 6, 1)
 	product("mulRowAVX2", 1, 2)
+	for width := 1; width <= 8; width *= 2 {
+		fieldDot(width)
+	}
+	byteDots()
+	tableSum()
 	maxGroupSum()
 	signTables()
 	for queries := 1; queries <= 4; queries++ {

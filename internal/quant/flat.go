@@ -1,0 +1,36 @@
+package quant
+
+import (
+	"github.com/adjoindb/adjoin/internal/kmeans"
+	"github.com/adjoindb/adjoin/internal/simd"
+	"github.com/adjoindb/adjoin/internal/vector"
+)
+
+// Flat has no codes. It scores a partition's Exact rows.
+type Flat struct {
+	Dim    int
+	Metric vector.Metric
+	// Scorer returns the function from a query's distances to its scores.
+	Scorer func(query vector.Row) func(distance float32) float32
+}
+
+// Encode implements Codec.
+func (*Flat) Encode(kmeans.Rows, []float32) []byte { return nil }
+
+// Prepare implements Codec.
+func (c *Flat) Prepare(_ *Scratch, q *Query) { q.score = c.Scorer(q.Exact) }
+
+// Scan implements Codec.
+func (c *Flat) Scan(s *Scratch, p Partition, visits []Visit) {
+	s.scanRows(p, visits, 4*c.Dim, func(pass []Visit, row int, scores *[simd.ScanQueries]float32) {
+		for i, visit := range pass {
+			scores[i] = visit.Query.score(c.Metric.Distance(visit.Query.Exact.Values, p.Exact[row].Values, p.Exact[row].Scale))
+		}
+	})
+}
+
+// Cost implements Codec.
+func (c *Flat) Cost(_, rows float64, _ int) float64 { return rows * (15 + 0.06*float64(c.Dim)) }
+
+// QueryBytes implements Codec.
+func (*Flat) QueryBytes() int { return 0 }

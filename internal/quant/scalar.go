@@ -1,0 +1,57 @@
+package quant
+
+import (
+	"github.com/adjoindb/adjoin/internal/kmeans"
+	"github.com/adjoindb/adjoin/internal/simd"
+)
+
+// Scalar rounds each coordinate of a residual to 8 bits, on a scale that the row's largest one fills.
+type Scalar struct {
+	space
+	fields
+}
+
+// NewScalar returns the codec.
+func NewScalar(dim int, innerProduct bool) *Scalar {
+	return &Scalar{space{innerProduct}, newFields(dim, 8)}
+}
+
+// Encode implements Codec.
+func (c *Scalar) Encode(rows kmeans.Rows, centroid []float32) []byte {
+	codes, r, y := make([]byte, rows.Len*c.rowBytes()), make([]float32, rows.Dim), make([]float32, rows.Dim)
+	for row := range rows.Len {
+		var largest float32
+		for _, value := range residual(r, rows, row, centroid) {
+			largest = max(largest, value, -value)
+		}
+		c.encode(c.row(codes, row), c.space, r, y, centroid, largest/127.5)
+	}
+	return codes
+}
+
+// Prepare implements Codec.
+func (c *Scalar) Prepare(_ *Scratch, q *Query) { c.prepare(q, q.Vector) }
+
+// Scan implements Codec.
+func (c *Scalar) Scan(s *Scratch, p Partition, visits []Visit) {
+	s.scanRows(p, visits, c.rowBytes(), func(pass []Visit, row int, scores *[simd.ScanQueries]float32) {
+		code := c.row(p.Codes, row)
+		if len(pass) == 1 {
+			scores[0] = c.score(&pass[0], code)
+			return
+		}
+		for i := range s.words {
+			s.words[i] = pass[min(i, len(pass)-1)].Query.words
+		}
+		simd.ByteDots(&s.dots, code[factorBytes:], &s.words)
+		for i := range pass {
+			scores[i] = c.finish(&pass[i], code, int64(s.dots[i]))
+		}
+	})
+}
+
+// Cost implements Codec.
+func (c *Scalar) Cost(_, rows float64, _ int) float64 { return rows * (6 + 0.016*float64(c.dim)) }
+
+// QueryBytes implements Codec.
+func (c *Scalar) QueryBytes() int { return 2 * c.dim }

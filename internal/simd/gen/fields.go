@@ -1,0 +1,93 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+func widened(code reg.Register, offset int) reg.VecVirtual {
+	words := YMM()
+	VPMOVZXBW(Mem{Base: code, Disp: offset}, words)
+	return words
+}
+
+func addProducts(sum, words reg.VecVirtual, query Mem) {
+	products := YMM()
+	VPMADDWD(query, words, products)
+	VPADDD(products, sum, sum)
+}
+
+func fieldDot(width int) {
+	kernel(fmt.Sprintf("fieldDot%dAVX2", width), "func(code []byte, q []int16) int32")
+	code, q, sum, mask := base("code"), base("q"), zero(), splat((1<<width-1)*0x10001)
+	repeat(length("code"), 16, func() {
+		words := widened(code, 0)
+		for field := range 8 / width {
+			values := words
+			if width < 8 {
+				values = YMM()
+				VPAND(mask, words, values)
+				VPSRLW(U8(width), words, words)
+			}
+			addProducts(sum, values, Mem{Base: q, Disp: field * laneBytes})
+		}
+		ADDQ(U8(16), code)
+		ADDQ(U32(8/width*laneBytes), q)
+	})
+	total := GP32()
+	VMOVD(fold(sum, VPADDD), total)
+	Store(total, ReturnIndex(0))
+	finish()
+}
+
+func byteDots() {
+	kernel("byteDotsAVX2", "func(out *[4]int32, code []byte, q0, q1, q2, q3 *int16)")
+	code, at := base("code"), GP64()
+	XORQ(at, at)
+	var queries [4]reg.Register
+	var sums [4]reg.VecVirtual
+	for i := range queries {
+		queries[i], sums[i] = Load(Param(fmt.Sprint("q", i)), GP64()), zero()
+	}
+	repeat(length("code"), 16, func() {
+		words := widened(code, 0)
+		for i, q := range queries {
+			addProducts(sums[i], words, Mem{Base: q, Index: at, Scale: 1})
+		}
+		ADDQ(U8(16), code)
+		ADDQ(U8(laneBytes), at)
+	})
+	VPHADDD(sums[1], sums[0], sums[0])
+	VPHADDD(sums[3], sums[2], sums[2])
+	VPHADDD(sums[2], sums[0], sums[0])
+	VEXTRACTI128(U8(1), sums[0], sums[1].AsX())
+	VPADDD(sums[1].AsX(), sums[0].AsX(), sums[0].AsX())
+	VMOVDQU(sums[0].AsX(), Mem{Base: Load(Param("out"), GP64())})
+	finish()
+}
+
+func tableSum() {
+	starts := GLOBL("tableStarts", RODATA|NOPTR)
+	for i := range lanes {
+		DATA(4*i, U32(256*i))
+	}
+	kernel("tableSumAVX2", "func(code []byte, tables []float32) float32")
+	code, tables, sum, offsets := base("code"), base("tables"), zero(), load(starts)
+	// A gather faults unless its three registers differ, so they are chosen by hand.
+	places, mask, entries := reg.Y13, reg.Y14, reg.Y15
+	repeat(length("code"), lanes, func() {
+		VPMOVZXBD(Mem{Base: code}, places)
+		VPADDD(offsets, places, places)
+		VPCMPEQD(mask, mask, mask)
+		VPXOR(entries, entries, entries)
+		VGATHERDPS(mask, Mem{Base: tables, Index: places, Scale: 4}, entries)
+		VADDPS(entries, sum, sum)
+		ADDQ(U8(lanes), code)
+		ADDQ(U32(lanes*256*4), tables)
+	})
+	Store(fold(sum, VADDPS), ReturnIndex(0))
+	finish()
+}
