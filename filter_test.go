@@ -57,7 +57,7 @@ func TestFiltersKeepRecallAndOneAnswer(t *testing.T) {
 func TestOneProbeFindsAFarGroup(t *testing.T) {
 	t.Parallel()
 	for _, size := range []int{4, 2500} { // scanned, and probed
-		data := generate(16*size, 64, func(row, d int) float64 { return float64(row/size*1000 + row%size*d%5) })
+		data := generate(16*size, 128, func(row, d int) float64 { return float64(row/size*1000 + row%size*d%5) })
 		f := newFixture(t, data).index(adjoin.IndexOptions{Partitions: 16})
 		result := f.search(data[:1], adjoin.SearchOptions{K: 4, NProbes: 1, Refine: new(2), Where: fmt.Sprint("id >= ", 15*size)})
 		f.recall(data, result, 4, func(id int) bool { return id >= 15*size })
@@ -185,5 +185,37 @@ func TestRangeSearchFindsThePairs(t *testing.T) {
 			t.Errorf("within %v: %d of %d pairs", bound, found, want)
 		}
 		f.wantOneAnswer(queries[:12], options)
+	}
+}
+
+// Estimates cannot rank near-copies, which are few rows but most of the pairs.
+func TestRangeSearchFindsThePairsOfAClump(t *testing.T) {
+	t.Parallel()
+	rng := seeded(26)
+	data := clustered(rng, 8000, 64, 1, 0)
+	for row := 1; row < 300; row++ {
+		for d := range data[row] {
+			data[row][d] = data[0][d] + float32(0.02*rng.NormFloat64())
+		}
+	}
+	f, options := newFixture(t, data).index(adjoin.IndexOptions{}), adjoin.SearchOptions{MaxDistance: new(float32(0.19))}
+	found := f.search(data[:300], options).Stats.Rows
+	options.Exact = true
+	if want := f.search(data[:300], options).Stats.Rows; want < 1000 || float64(found) < 0.94*float64(want) {
+		t.Fatalf("%d of %d pairs", found, want)
+	}
+}
+
+func TestARangeJoinSplitsBatchesThatFindTooMuch(t *testing.T) {
+	data := generate(1500, 2, func(row, d int) float64 { return float64(max(0, 1000-row)*10 + row%3*d) }) // the last 500 are close
+	f := newFixture(t, data).index(adjoin.IndexOptions{})
+	adjoin.SetMemoryBudget(4 << 20)
+	defer adjoin.SetMemoryBudget(0)
+	for _, exact := range []bool{false, true} {
+		options := adjoin.SearchOptions{MaxDistance: new(float32(5)), Exact: exact}
+		joined := join(t, f.latest(), f.latest(), adjoin.JoinOptions{SearchOptions: options, Audit: adjoin.AuditOff})
+		if joined.Stats.Queries != 1500 || joined.Stats.Rows != 251_000 || !slices.EqualFunc(joined.Neighbors, f.search(data, options).Neighbors, sameHits) {
+			t.Fatalf("the join differs from the search: %+v", joined.Stats)
+		}
 	}
 }

@@ -28,16 +28,31 @@ type JoinOptions struct {
 	UniquePairs bool
 	// Match lists columns whose values a left row and its neighbours must share. NULL matches nothing.
 	Match []Match
+	// Audit says whether to check recall on a sample of the left rows, retune if it falls short, and measure
+	// it on another. Queries unlike the table's rows need that.
+	Audit Audit
+	// Settings, unless nil, replays those of an earlier join on the same version, with no retuning.
+	Settings *Settings
 	// Stats, unless nil, receives the statistics once the last batch was yielded.
 	Stats *Stats
 }
+
+// Audit says whether a join measures its recall.
+type Audit string
+
+// The choices.
+const (
+	AuditAuto Audit = "auto" // the default: unless that costs over a few seconds and more than the join
+	AuditOn   Audit = "on"
+	AuditOff  Audit = "off"
+)
 
 // Match is a left column and the right one that must equal it. An empty Right has the same name.
 type Match struct{ Left, Right string }
 
 func (o JoinOptions) internal(asSearch bool) query.JoinOptions {
 	options := query.JoinOptions{LeftColumn: o.LeftOn, Select: o.Select, LeftSelect: o.LeftSelect,
-		KeepUnmatched: o.KeepUnmatched, ExcludeSelf: o.ExcludeSelf, UniquePairs: o.UniquePairs, AsSearch: asSearch}
+		KeepUnmatched: o.KeepUnmatched, ExcludeSelf: o.ExcludeSelf, UniquePairs: o.UniquePairs, Audit: query.Audit(o.Audit), AsSearch: asSearch}
 	for _, match := range o.Match {
 		options.Match = append(options.Match, query.Match{Left: match.Left, Right: cmp.Or(match.Right, match.Left)})
 	}
@@ -48,7 +63,7 @@ func (o JoinOptions) internal(asSearch bool) query.JoinOptions {
 // and searches nothing. The text is for people, and may change.
 func (s *Snapshot) Explain(ctx context.Context, left Source, options JoinOptions) (string, error) {
 	return guarded(func() (string, error) {
-		searcher, err := s.plan(ctx, options.SearchOptions)
+		searcher, err := s.plan(ctx, options.SearchOptions, options.Settings)
 		if err != nil {
 			return "", err
 		}
@@ -73,14 +88,14 @@ func (s *Snapshot) Join(ctx context.Context, left Source, options JoinOptions) i
 }
 
 // SearchAll is [Snapshot.Search] for queries that stream from a source, with the columns of [Result.Rows].
-// It yields as [Snapshot.Join] does, and ignores LeftSelect.
+// It yields as [Snapshot.Join] does, and ignores LeftSelect and Audit.
 func (s *Snapshot) SearchAll(ctx context.Context, queries Source, options JoinOptions) iter.Seq2[arrow.RecordBatch, error] {
 	return s.stream(ctx, queries, options, true)
 }
 
 func (s *Snapshot) stream(ctx context.Context, source Source, o JoinOptions, asSearch bool) iter.Seq2[arrow.RecordBatch, error] {
 	return guardedBatches(func(emit func(arrow.RecordBatch) error) error {
-		searcher, err := s.plan(ctx, o.SearchOptions)
+		searcher, err := s.plan(ctx, o.SearchOptions, o.Settings)
 		if err != nil {
 			return err
 		}

@@ -44,7 +44,7 @@ func TestJoinEqualsSearchAcrossBatches(t *testing.T) {
 	f := newFixture(t, data[:1000]).append(data[1000:2000]).index(adjoin.IndexOptions{})
 	adjoin.SetMemoryBudget(1 << 20)
 	defer adjoin.SetMemoryBudget(0)
-	joined := join(t, f.latest(), records(0, data[2000:]), adjoin.JoinOptions{})
+	joined := join(t, f.latest(), records(0, data[2000:]), adjoin.JoinOptions{Audit: adjoin.AuditOff})
 	if !slices.EqualFunc(joined.Neighbors, f.search(data[2000:], adjoin.SearchOptions{}).Neighbors, sameHits) {
 		t.Fatal("the join differs from the search")
 	}

@@ -44,7 +44,7 @@ type SearchOptions struct {
 	Refine *int
 }
 
-func (s *Snapshot) plan(ctx context.Context, o SearchOptions) (*query.Searcher, error) {
+func (s *Snapshot) plan(ctx context.Context, o SearchOptions, replayed *Settings) (*query.Searcher, error) {
 	metric, maxDistance, err := o.bounds()
 	if err != nil {
 		return nil, err
@@ -52,7 +52,7 @@ func (s *Snapshot) plan(ctx context.Context, o SearchOptions) (*query.Searcher, 
 	return query.Plan(ctx, s.env, s.snap, query.Options{K: o.K, Column: o.On, Metric: vector.Metric(metric),
 		Where: o.Where, Params: o.Params, PostFilter: o.PostFilter, Allow: o.AllowRows.unwrap(), Block: o.BlockRows.unwrap(),
 		MinDistance: o.MinDistance, MaxDistance: maxDistance,
-		Recall: o.Recall, Exact: o.Exact, Probes: o.NProbes, MaxProbes: o.MaxNProbes, Refine: o.Refine})
+		Recall: o.Recall, Exact: o.Exact, Probes: o.NProbes, MaxProbes: o.MaxNProbes, Refine: o.Refine, Settings: replayed})
 }
 
 // Stats describes a search or join. docs/cli.md defines each field.
@@ -92,7 +92,7 @@ func (r *Result) Values(n Neighbor) map[string]any {
 // same answers. A query that is nil, is not finite, or is zero under Cosine finds nothing.
 func (s *Snapshot) Search(ctx context.Context, queries [][]float32, options SearchOptions) (*Result, error) {
 	return guarded(func() (*Result, error) {
-		searcher, err := s.plan(ctx, options)
+		searcher, err := s.plan(ctx, options, nil)
 		if err != nil {
 			return nil, err
 		}

@@ -78,7 +78,7 @@ def test_unique_pairs_agree_with_duckdb(adjoin, flags, condition):
 
 def test_filter_flags(adjoin):
     save("a.parquet", id=range(4), name=["a", "it's", "c", "d"], v=[[1, i / 2] for i in range(4)])
-    Path("where.sql").write_text("name <> $name\n", encoding="utf-16")
+    Path("where.sql").write_text("true -- always\rAND name <> $name\n", encoding="utf-16")
     Path("block.txt").write_text("0\n")
 
     def ids(*flags):
@@ -93,6 +93,7 @@ def test_filter_flags(adjoin):
     assert "plan    exact" in plan
     for flags, saying in [
         (["--where", ""], "empty"),
+        (["--where", "id > 1", "--where", "id < 3"], "only once"),
         (["--where", "nme = 'a'"], 'did you mean "name"'),
         (["--max-distance", 1], "--metric"),
         (["--min-similarity", 0.5, "--metric", "dot"], "cosine"),

@@ -28,17 +28,21 @@ type searchFlags struct {
 	stats     adjoin.Stats
 }
 
-func newSearchFlags(command *cobra.Command) *searchFlags {
-	f := &searchFlags{flags: command.Flags()}
-	flags, o := f.flags, &f.options
-	flags.SortFlags = false
+func registerVectorFlags(flags *pflag.FlagSet, o *adjoin.JoinOptions) {
 	flags.IntVarP(&o.K, "k", "k", 0, "rows to find for each query (default 10)")
 	flags.StringVar(&o.On, "on", "", "vector `column` to search (default: the only one)")
 	flags.StringVar(&o.LeftOn, "left-on", "", "vector `column` of the queries (default: the only one)")
 	flags.StringVar((*string)(&o.Metric), "metric", "", "l2, cosine or dot (default: the index's, else l2)")
+}
+
+func newSearchFlags(command *cobra.Command) *searchFlags {
+	f := &searchFlags{flags: command.Flags()}
+	flags, o := f.flags, &f.options
+	flags.SortFlags = false
+	registerVectorFlags(flags, o)
 	flags.StringSliceVar(&o.Select, "select", nil, "`columns` to return (default: all but the vectors)")
 	f.filter.register(flags, &o.SearchOptions)
-	flags.Float64Var(&o.Recall, "recall", 0.95, "mean share of the true nearest rows to find")
+	flags.Float64Var(&o.Recall, "recall", 0, "mean share of the true nearest rows to find (default 0.95)")
 	flags.BoolVar(&o.Exact, "exact", false, "scan every row, with no index")
 	flags.IntVar(&o.NProbes, "nprobes", 0, "partitions to scan, in place of what --recall needs")
 	flags.IntVar(&o.MaxNProbes, "max-nprobes", 0, "let each query go on up to this many partitions")
@@ -146,6 +150,9 @@ func describePlan(stats adjoin.Stats) string {
 	plan := fmt.Sprintf("%s (%s, %.1f probes a query, refine %d)", index, stats.Settings.Metric, stats.Probes, stats.Refine)
 	if stats.UnindexedRows > 0 {
 		plan += " and a scan of " + counted(stats.UnindexedRows, "newer row", "newer rows")
+	}
+	if stats.RecallMeasured != nil {
+		plan += fmt.Sprintf("; recall %.3f (%.3f to %.3f)", *stats.RecallMeasured, *stats.RecallLow, *stats.RecallHigh)
 	}
 	return plan
 }

@@ -80,7 +80,7 @@ a folder of them, a glob, or - for standard input.`,
 	flags.IntVar(&a.threads, "threads", 0, "cores to use (default: all)")
 	flags.StringVar(&a.memory, "memory", "", "memory budget, such as 512MiB (default 4GiB)")
 	flags.BoolVarP(&a.console.quiet, "quiet", "q", false, "print no progress, notices or summary")
-	root.AddCommand(a.joinCommand(), a.searchCommand(), a.importCommand(), a.indexCommand(), a.infoCommand())
+	root.AddCommand(a.joinCommand(), a.searchCommand(), a.importCommand(), a.indexCommand(), a.infoCommand(), a.recallCommand())
 	return root
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -20,21 +21,35 @@ type filterFlags struct {
 }
 
 func (f *filterFlags) register(flags *pflag.FlagSet, o *adjoin.SearchOptions) {
-	flags.StringVar(&f.where, "where", "", "SQL `predicate` that every row found passes, or @FILE")
+	flags.Func("where", "SQL `predicate` that every row found passes, or @FILE", setOnce(&f.where))
 	flags.StringArrayVar(&f.params, "param", nil, "bind $NAME in a predicate, as `NAME=VALUE`")
 	flags.StringVar(&f.mode, "filter-mode", "pre", "pre, or post to filter the k nearest and perhaps return fewer")
-	flags.StringVar(&f.allow, "allow-rows", "", "find only the row ids in this `file`: Roaring, or one a line")
-	flags.StringVar(&f.block, "block-rows", "", "never find the row ids in this `file`")
+	flags.Func("allow-rows", "find only the row ids in this `file`: Roaring, or one a line", setOnce(&f.allow))
+	flags.Func("block-rows", "never find the row ids in this `file`", setOnce(&f.block))
 	flags.Func("max-distance", "greatest `distance`, inclusive; without -k, find every row in range", setNumber(&o.MaxDistance, 32))
 	flags.Func("min-distance", "least `distance`, inclusive", setNumber(&o.MinDistance, 32))
 	flags.Func("min-similarity", "cosine with --max-distance 1 − `S`", setNumber(&o.MinSimilarity, 64))
 }
 
+// setOnce refuses a repeat, which would otherwise drop the earlier filter in silence.
+func setOnce(target *string) func(string) error {
+	given := false
+	return func(text string) error {
+		if given {
+			return errors.New("it may be given only once")
+		}
+		*target, given = text, true
+		return nil
+	}
+}
+
 func setNumber[T float32 | float64](target **T, bits int) func(string) error {
 	return func(text string) error {
 		value, err := strconv.ParseFloat(text, bits)
-		*target = new(T(value))
-		return err
+		if *target = new(T(value)); err != nil {
+			return errors.New("not a number in range")
+		}
+		return nil
 	}
 }
 

@@ -32,7 +32,14 @@ func (a *app) joinCommand() *cobra.Command {
 		f.options.Match = append(f.options.Match, adjoin.Match{Left: left, Right: right})
 		return nil
 	})
-	command.RunE = a.run(func(ctx context.Context, args []string) error {
+	f.flags.StringVar((*string)(&f.options.Audit), "audit", "auto", "auto, on or off: tune and measure recall on a sample of LEFT")
+	settings := f.flags.String("settings", "", "replay the settings in this `file` from --stats, with no retuning")
+	command.RunE = a.run(func(ctx context.Context, args []string) (err error) {
+		if f.flags.Changed("settings") {
+			if f.options.Settings, err = readSettings(*settings); err != nil {
+				return err
+			}
+		}
 		if f.options.KeepUnmatched = *how == "left"; *how != "left" && *how != "inner" {
 			return usage("unknown --how %q: use inner or left", *how)
 		}

@@ -2,6 +2,7 @@ package columns
 
 import (
 	"encoding/binary"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -41,7 +42,11 @@ func AppendKey(key []byte, arrays []arrow.Array, row int) ([]byte, bool) {
 		case uint64:
 			key = strconv.AppendUint(key, value, 10)
 		case float64:
-			key = strconv.AppendFloat(key, value+0, 'f', -1, 64) // adding 0 turns −0 into 0
+			digits := -1
+			if value == math.Trunc(value) {
+				digits = 0 // all of a large integer's
+			}
+			key = strconv.AppendFloat(key, value+0, 'f', digits, 64) // adding 0 turns −0 into 0
 		case time.Time:
 			key = value.AppendFormat(key, time.RFC3339Nano)
 		case []byte:

@@ -69,7 +69,9 @@ func parseIDLines(ids *roaring64.Bitmap, data []byte) error {
 			continue
 		}
 		id, err := strconv.ParseUint(line, 10, 64)
-		if err != nil {
+		if strings.ContainsRune(line, 0) {
+			return errors.New("it is binary, perhaps 32-bit Roaring")
+		} else if err != nil {
 			return fmt.Errorf("line %d is %.40q", number, line)
 		}
 		ids.Add(id)

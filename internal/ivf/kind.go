@@ -86,7 +86,7 @@ func (m *Model) finish() error {
 	case RQ:
 		m.Codec = quant.NewRaBitQ(m.Dim, m.Bits, innerProduct, m.Seed)
 	case Flat:
-		m.Codec = &quant.Flat{Dim: m.Dim, Metric: m.Metric, Scorer: m.scorer}
+		m.Codec = &quant.Flat{Dim: m.Dim, Metric: m.Metric, Scorer: m.Scorer}
 	case SQ:
 		m.Codec = quant.NewScalar(m.Dim, innerProduct)
 	case PQ:

@@ -98,8 +98,8 @@ func (m *Model) Estimate(query vector.Row, score float32) float32 {
 	}
 }
 
-// scorer returns the inverse of Estimate for a query.
-func (m *Model) scorer(query vector.Row) func(distance float32) float32 {
+// Scorer returns the inverse of Estimate for a query.
+func (m *Model) Scorer(query vector.Row) func(distance float32) float32 {
 	scale := float64(m.Scale)
 	finite := func(score float64) float32 {
 		if !(score < vector.MaxSafeSquare) {

@@ -50,7 +50,7 @@ func skipBlanks(text string, at int) int {
 		at = len(text) - len(rest)
 		switch {
 		case strings.HasPrefix(rest, "--"):
-			_, rest, _ = strings.Cut(rest, "\n")
+			rest = strings.TrimLeftFunc(rest, func(r rune) bool { return r != '\n' && r != '\r' })
 		case strings.HasPrefix(rest, "/*"):
 			var closed bool
 			if _, rest, closed = strings.Cut(rest[2:], "*/"); !closed {

@@ -36,8 +36,12 @@ func temporaryIndexQueries(rows, scanned int64, dim, k int) int {
 	if scanned < max(fewestScanned, rowsPerNeighbour*int64(k)) || saved <= 0 {
 		return 0
 	}
+	return int(buildCost(rows, dim) / saved)
+}
+
+// buildCost is for a temporary index, calibrated.
+func buildCost(rows int64, dim int) float64 {
 	n, partitions := float64(rows), float64(ivf.DefaultPartitions(int(rows)))
 	build := exactCost((n+7*kmeans.RowsPerCentroid*partitions)*partitions, dim) + n*(300+15*float64(dim))
-	calibrate := ivf.SampleRows * (1.2*exactCost(n, dim) + 5e5)
-	return int((build + calibrate) / saved)
+	return build + ivf.SampleRows*(1.2*exactCost(n, dim)+5e5)
 }

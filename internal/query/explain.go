@@ -58,6 +58,9 @@ func (s *Searcher) explain(temporary bool) string {
 	default:
 		stage("scan", "score every member exactly")
 	}
+	if s.options.inRange() && plan == PlanIndex {
+		stage("widen", "search again for ten times as many, and at last exactly, while a query may have more rows in range")
+	}
 	if s.post != nil {
 		stage("post", "keep the hits that are among the %d rows that pass the filter", s.post.Rows)
 	}
@@ -70,6 +73,8 @@ func (s *Searcher) reason(temporary bool) string {
 	switch {
 	case temporary:
 		return "with these options and this many left rows, building an index pays"
+	case s.options.Settings != nil:
+		return "earlier settings are replayed"
 	case s.options.Exact:
 		return "an exact search was asked for"
 	case s.domain.Rows == 0:

@@ -2,14 +2,16 @@ package query
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"math"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/topk"
+	"github.com/adjoindb/adjoin/internal/work"
 )
 
 // JoinOptions is what a join asks beyond its Options. The root package documents the fields.
@@ -19,6 +21,7 @@ type JoinOptions struct {
 	KeepUnmatched            bool
 	Match                    []Match
 	ExcludeSelf, UniquePairs bool
+	Audit                    Audit
 	// AsSearch gives the result a search's columns, and never builds an index.
 	AsSearch bool
 }
@@ -48,7 +51,10 @@ func (s *Searcher) Join(ctx context.Context, left Left, options JoinOptions, emi
 				return err
 			}
 		}
-		var err error
+		err := j.audit(ctx)
+		if err != nil {
+			return err
+		}
 		if j.UniquePairs {
 			err = j.joinUnique(ctx)
 		} else {
@@ -66,9 +72,15 @@ func (s *Searcher) withJoiner(ctx context.Context, left Left, options JoinOption
 	if (options.ExcludeSelf || options.UniquePairs) && (left.Snapshot == nil || left.Snapshot.CommitID != s.snap.CommitID) {
 		return fault.New(fault.ErrOption, "--exclude-self and --unique-pairs need the same table or files on both sides")
 	}
+	if !slices.Contains([]Audit{"", AuditAuto, AuditOn, AuditOff}, options.Audit) {
+		return fault.New(fault.ErrOption, "unknown audit %q: use auto, on or off", options.Audit)
+	}
 	if options.UniquePairs {
 		if s.post != nil || left.Domain != nil {
 			return fault.New(fault.ErrOption, "--unique-pairs takes its rows from --where, and cannot filter either side in another way")
+		}
+		if options.KeepUnmatched {
+			return fault.New(fault.ErrOption, "--unique-pairs cannot keep unmatched rows: a row may be only on the right of its pairs")
 		}
 		left.Domain = s.domain // either row of a pair may end up on the right, so both must qualify
 	}
@@ -87,6 +99,9 @@ func (s *Searcher) withJoiner(ctx context.Context, left Left, options JoinOption
 		}
 		needed = append(needed, s.keys.left...)
 	}
+	if j.UniquePairs && (j.leftColumn != j.column || s.keys != nil && !slices.Equal(s.keys.left, s.keys.right)) {
+		return fault.New(fault.ErrOption, "--unique-pairs needs the same vector and key columns on both sides")
+	}
 	j.left.start(ctx, s.env, needed)
 	return f(j)
 }
@@ -94,28 +109,30 @@ func (s *Searcher) withJoiner(ctx context.Context, left Left, options JoinOption
 // eachBatch takes the left side in batches, and passes what find gives for each to use.
 func (j *joiner) eachBatch(ctx context.Context, stage string, find func(context.Context, leftBatch) ([][]topk.Hit, error),
 	use func(context.Context, leftBatch, [][]topk.Hit) error) error {
-	// How much a range search finds is learnt as it goes.
-	p, most := j.firstPass(), math.MaxInt
+	p := j.firstPass()
 	if j.options.inRange() {
-		p.k, most = defaultK, 256
+		const hitBytes = 64 // with room for its list to grow
+		p.k, j.mostHits = defaultK, int(work.Memory()/8/hitBytes)
 	}
-	for progress := j.env.Stage(stage, j.left.rows); ; {
-		batch, err := j.left.take(min(most, j.batchSize(p)))
+	largest, progress := j.batchSize(p), j.env.Stage(stage, j.left.rows)
+	for size := largest; ; {
+		batch, err := j.left.take(size)
 		if err != nil || batch.rows == 0 {
 			return err
 		}
 		results, err := find(ctx, batch)
+		if errors.Is(err, errTooManyHits) {
+			j.left.giveBack(batch)
+			size = max(1, batch.rows/8)
+			continue
+		}
+		if err == nil {
+			err = use(ctx, batch, results)
+		}
 		if err != nil {
 			return err
 		}
-		found := 0
-		for _, hits := range results {
-			found += len(hits)
-		}
-		p.k, most = max(p.k, found/batch.rows), min(most, math.MaxInt/4)*4
-		if err := use(ctx, batch, results); err != nil {
-			return err
-		}
+		size = min(size+size/8+1, largest)
 		progress(batch.rows)
 	}
 }
@@ -182,6 +199,9 @@ func (j *joiner) worthIndexing() (bool, error) {
 	if j.snap.Stored() || j.AsSearch || o.Exact || o.Recall == 1 || o.MinDistance != nil || j.dim == 0 || j.domain.Rows == 0 {
 		return false, nil
 	}
+	if o.Settings != nil {
+		return o.Settings.Plan == PlanIndex, nil
+	}
 	scanned := j.domain.Rows
 	if j.keys != nil {
 		scanned = j.keys.typicalRows()
@@ -189,7 +209,7 @@ func (j *joiner) worthIndexing() (bool, error) {
 	queries := temporaryIndexQueries(j.snap.Rows(), scanned, j.dim, j.k)
 	switch {
 	case o.byHand() || queries == 0:
-		return o.byHand(), nil
+		return o.byHand() && (j.domain.Whole() && j.keys == nil || scanned >= fewestToProbe), nil
 	case j.left.rows > 0:
 		return j.left.rows >= int64(queries), nil
 	}

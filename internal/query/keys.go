@@ -19,8 +19,8 @@ const noKey = -1
 
 // keys divides a domain by the values of some columns, and numbers the parts.
 type keys struct {
-	left    []string
-	numbers map[string]int32
+	left, right []string
+	numbers     map[string]int32
 	// byRow has each row id's key.
 	byRow []int32
 	// ids has the rows by key, and ends where each key's end.
@@ -57,7 +57,7 @@ func (s *Searcher) divide(ctx context.Context, left side, matches []Match) error
 	if err != nil {
 		return err
 	}
-	k := &keys{left: lefts, numbers: map[string]int32{}, byRow: slices.Repeat([]int32{noKey}, int(s.snap.NextRowID))}
+	k := &keys{left: lefts, right: rights, numbers: map[string]int32{}, byRow: slices.Repeat([]int32{noKey}, int(s.snap.NextRowID))}
 	var key []byte
 	reader := s.snap.Columns(rights)
 	for chunk, err := range s.snap.Chunks(ctx, 0) {

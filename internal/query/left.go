@@ -143,3 +143,11 @@ func (r *leftReader) take(rows int) (leftBatch, error) {
 	}
 	return b, nil
 }
+
+// giveBack undoes the last take.
+func (r *leftReader) giveBack(b leftBatch) {
+	r.ahead, r.aheadRows, r.taken = append(b.records, r.ahead...), r.aheadRows+b.rows, b.first
+	if b.ids != nil {
+		r.nextID = b.ids[0]
+	}
+}

@@ -3,6 +3,7 @@ package query
 
 import (
 	"cmp"
+	"math"
 	"sync/atomic"
 	"time"
 
@@ -26,6 +27,7 @@ type Options struct {
 	Probes, MaxProbes int
 	Refine            *int
 	Exact             bool
+	Settings          *Settings
 
 	Where                    string
 	Params                   map[string]any
@@ -62,6 +64,12 @@ func (o Options) check() error {
 		return fault.New(fault.ErrOption, "max-nprobes is %d, which is below nprobes, %d", o.MaxProbes, o.Probes)
 	case o.Exact && o.byHand():
 		return fault.New(fault.ErrOption, "an exact search takes no nprobes, max-nprobes or refine")
+	case o.Settings != nil && (o.Exact || o.byHand() || o.Recall != 0 || o.Metric != "" && o.Metric != o.Settings.Metric):
+		return fault.New(fault.ErrOption, "replayed settings leave no room for exact, recall, nprobes, refine or another metric")
+	case o.Settings != nil && !o.Settings.valid():
+		return fault.New(fault.ErrOption, "the settings are not those of any search")
+	case math.IsNaN(float64(o.floor())) || math.IsNaN(float64(o.ceiling())):
+		return fault.New(fault.ErrOption, "a distance bound is not a number")
 	case !(o.floor() <= o.ceiling()):
 		return fault.New(fault.ErrOption, "no distance is at least %v and at most %v", o.floor(), o.ceiling())
 	}
@@ -83,6 +91,11 @@ type Settings struct {
 	// Recall is the target.
 	Recall float64 `json:"recall"`
 	rule
+}
+
+func (s Settings) valid() bool {
+	probing := s.Plan == PlanIndex && s.Probes > 0 && s.MaxProbes >= s.Probes && s.Gap >= 0 && s.Gap < 1e6 && s.Refine >= 0 && s.Beam >= 0 && s.MeanProbes >= 0
+	return s.Metric.Valid() && s.Recall > 0 && s.Recall <= 1 && (probing || s.Plan == PlanExact)
 }
 
 // Stats describes a search or join; docs/cli.md defines each field.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/formats"
 	"github.com/adjoindb/adjoin/internal/ivf"
 	"github.com/adjoindb/adjoin/internal/predicate"
 	"github.com/adjoindb/adjoin/internal/store"
@@ -27,6 +28,8 @@ type Searcher struct {
 	dim, k  int
 	// domain is the rows that may be found, and post, unless nil, those of them that may then be returned.
 	domain, post *table.Domain
+	// mostHits, unless 0, bounds what a range search may find for one batch of several queries.
+	mostHits int
 	// keys divides the domain in a join on keys, and is nil otherwise.
 	keys *keys
 	// index is nil where none is used. Otherwise scope is the domain's part of it, and probing says whether
@@ -49,6 +52,9 @@ func Plan(ctx context.Context, env work.Env, snap *table.Snapshot, options Optio
 	ctx = s.counting(ctx)
 	if err := options.check(); err != nil {
 		return nil, err
+	}
+	if replayed := options.Settings; replayed != nil {
+		s.options.Metric, s.options.Recall = replayed.Metric, replayed.Recall
 	}
 	var err error
 	if s.column, err = snap.VectorColumn(options.Column); err != nil {
@@ -97,6 +103,11 @@ func (s *Searcher) fixDomain(ctx context.Context) (err error) {
 	if filter.Where, err = Compile(s.snap, s.options.Where, s.options.Params); err != nil {
 		return err
 	}
+	for _, mask := range []*formats.RowSet{filter.Allow, filter.Block} {
+		if mask != nil && (mask.IDs.IsEmpty() || mask.IDs.Minimum() >= s.snap.NextRowID) {
+			s.env.Notice("a row mask has none of the row ids of %s", s.snap.Name)
+		}
+	}
 	if s.options.PostFilter {
 		if s.post, err = s.snap.Domain(ctx, s.env, table.Filter{Where: filter.Where}); err != nil {
 			return err
@@ -133,6 +144,9 @@ func (s *Searcher) chooseIndex() (*table.Index, error) {
 	if i := slices.IndexFunc(indexes, func(x table.Index) bool { return x.Metric == metric }); i >= 0 {
 		return &indexes[i], nil
 	}
+	if replayed := s.options.Settings; replayed != nil && replayed.Plan == PlanIndex && (s.snap.Stored() || !replayed.TemporaryIndex) {
+		return nil, fault.New(fault.ErrOption, "the settings need a %s index on column %q, and %s has none", metric, s.column, s.snap.Name)
+	}
 	if s.snap.Stored() {
 		s.env.Notice("column %q has no %s index, so every row is scanned", s.column, metric)
 	}
@@ -150,14 +164,40 @@ func (s *Searcher) use(ctx context.Context, index *ivf.Index) (err error) {
 		return err
 	}
 	r, met := s.options.ruleFor(index, s.k, s.settings.Recall)
+	if replayed := s.options.Settings; replayed != nil {
+		if replayed.Plan == PlanIndex {
+			return s.replay(replayed.rule)
+		}
+		return nil
+	}
 	if !met && s.settings.Recall < 1 && s.scope.members != nil {
 		s.env.Notice("the index is not known to reach recall %v for k = %d, so rows are scanned exactly", s.settings.Recall, s.k)
 	}
 	// The nearest rows beyond a least distance are not where probing looks.
-	if s.probing = met && s.options.MinDistance == nil && s.scope.probed(index, r, s.k); s.probing {
-		s.settings.Plan, s.settings.rule = PlanIndex, r
+	if met && s.options.MinDistance == nil && s.scope.probed(index, r, s.k) {
+		s.follow(&r)
 	}
 	return nil
+}
+
+func (s *Searcher) replay(r rule) error {
+	if (r.Beam > 0) != (s.index.Kind == ivf.HNSW) || s.options.MinDistance != nil {
+		return fault.New(fault.ErrOption, "the settings are for another kind of index or search")
+	}
+	if r.Beam > 0 {
+		r.Beam = min(max(r.Beam, s.k), s.index.Rows)
+	}
+	s.follow(&r)
+	return nil
+}
+
+// follow plans to probe by a rule or, given none, to scan exactly.
+func (s *Searcher) follow(r *rule) {
+	if s.probing = r != nil; s.probing {
+		s.settings.Plan, s.settings.rule = PlanIndex, *r
+	} else {
+		s.settings.Plan, s.settings.rule = PlanExact, rule{}
+	}
 }
 
 // firstUnindexed returns the row id from which rows are scanned exactly.
@@ -204,7 +244,9 @@ func (s *Searcher) Finish() Stats {
 	stats.Version, stats.Plan, stats.Settings, stats.Refine = s.snap.Version, s.settings.Plan, s.settings, s.settings.Refine
 	stats.DomainRows, stats.UnindexedRows = s.domain.Rows, s.snap.RowsFrom(s.firstUnindexed())
 	stats.Seconds.Total = time.Since(s.start).Seconds()
-	s.counters.addTo(&stats)
+	if s.counters.addTo(&stats); s.keys != nil && stats.Queries > 0 && stats.Probes == 0 {
+		stats.Plan = PlanExact // every key had few rows
+	}
 	return stats
 }
 

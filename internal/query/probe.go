@@ -11,6 +11,7 @@ import (
 	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/table"
 	"github.com/adjoindb/adjoin/internal/topk"
+	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
 )
 
@@ -196,6 +197,21 @@ func (p *prober) reach(query, k int) float32 {
 	return float32(p.routes[query].gap) * p.index.Reach(p.routes[query].contrast, p.states[query].Top.Nth(k))
 }
 
+// crowded reports whether a query had to drop rows whose estimates are within a distance. Where its best estimate
+// is a negative squared distance, that shows how far off they are, and counts as a margin.
+func (p *prober) crowded(query int, distance float32) bool {
+	state := &p.states[query]
+	kept := state.Top.Keys()
+	if len(kept) == 0 {
+		return false
+	}
+	bound := p.index.Scorer(state.Exact)(distance)
+	if p.index.Metric != vector.Dot {
+		bound -= min(0, slices.Min(kept).Score())
+	}
+	return state.Top.Limit() <= bound
+}
+
 // probe scans the index for a batch and returns its candidates.
 func (s *Searcher) probe(ctx context.Context, pass pass, queries []*query) (*candidates, error) {
 	each := pass.candidates(s.index, pass.k)
@@ -211,7 +227,9 @@ func (s *Searcher) probe(ctx context.Context, pass pass, queries []*query) (*can
 		found.add(first, p.states)
 		probes := 0
 		for i := range p.routes {
-			probes += p.routes[i].probes
+			if probes += p.routes[i].probes; s.options.inRange() {
+				queries[first+i].crowded = p.crowded(i, s.options.ceiling())
+			}
 		}
 		s.counters.probes.Add(int64(probes))
 		return nil

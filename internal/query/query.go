@@ -21,6 +21,8 @@ type query struct {
 	key   int32
 	scope *scope
 	best  topk.Best
+	// crowded says, in a range search, that rows in range may have been beyond its candidates.
+	crowded bool
 }
 
 // batchMemory is what a batch's queries need only until it is answered.

@@ -30,9 +30,11 @@ func (c *scope) rows() int {
 	return len(c.positions)
 }
 
+// fewestToProbe is the size below which part of an index is always scanned.
+const fewestToProbe = 256
+
 // newScope finds rows in the index by its map alone.
 func newScope(index *ivf.Index, locate func(uint64) uint32, ids iter.Seq[uint64]) *scope {
-	const fewestToProbe = 256
 	var sorter topk.Sorter
 	for id := range ids {
 		if at := locate(id); at != quant.NoPosition {

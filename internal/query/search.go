@@ -3,6 +3,7 @@ package query
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math"
 	"slices"
 
@@ -47,8 +48,8 @@ func (s *Searcher) firstPass() pass {
 	return pass{s.k, s.probing, s.settings.rule}
 }
 
-// nextPass is for the queries of a range search whose k nearest were all in range. It looks for ten times as
-// many, and so each query ends with a search that meets the recall target for more rows than it returns.
+// nextPass is for the queries of a range search whose k nearest were all in range, or that were crowded. It looks
+// for ten times as many, and so each query ends with a search that meets the recall target for more rows than it returns.
 func (s *Searcher) nextPass(last pass) pass {
 	const mostProbed = 1000
 	next := pass{k: 10 * last.k}
@@ -91,30 +92,51 @@ func (s *Searcher) searchBatch(ctx context.Context, batch vectorBatch) ([][]topk
 	defer timed(&s.stats.Seconds.Search)()
 	ctx = s.counting(ctx)
 	results := make([][]topk.Hit, len(batch.vectors))
-	s.stats.Queries += int64(len(results))
 	return results, s.prepared(ctx, batch, s.firstPass().k, func(queries []*query, unusable int) error {
-		if s.unusableQueries += int64(unusable); s.dim == 0 {
-			return nil
+		if s.dim > 0 {
+			if err := s.answer(ctx, queries, results); err != nil {
+				return err
+			}
 		}
-		return s.answer(ctx, queries, results)
+		s.stats.Queries, s.unusableQueries = s.stats.Queries+int64(len(results)), s.unusableQueries+int64(unusable)
+		return nil
 	})
 }
+
+// errTooManyHits means that a batch found more than mostHits rows, and has to be split.
+var errTooManyHits = errors.New("a batch found too many rows")
 
 // answer takes queries through as many passes as each needs.
 func (s *Searcher) answer(ctx context.Context, queries []*query, results [][]topk.Hit) error {
 	for p, most := s.firstPass(), len(queries); len(queries) > 0; {
+		room := math.MaxInt
+		if s.mostHits > 0 && len(results) > 1 {
+			room = max(s.mostHits/len(queries), 1)
+		}
+		if p.k > room {
+			if p.probing {
+				return errTooManyHits
+			}
+			for _, q := range queries {
+				q.best.Reset(room, s.options.floor(), s.options.ceiling(), nil)
+			}
+		}
 		for batch := range slices.Chunk(queries, most) {
 			if err := s.run(ctx, p, batch, results); err != nil {
 				return err
 			}
 		}
-		queries = slices.DeleteFunc(queries, func(q *query) bool { return !s.options.inRange() || len(results[q.ID]) < p.k })
+		if p.k > room && slices.ContainsFunc(queries, func(q *query) bool { return len(results[q.ID]) == room }) {
+			return errTooManyHits
+		}
+		queries = slices.DeleteFunc(queries, func(q *query) bool { return !s.options.inRange() || len(results[q.ID]) < p.k && !q.crowded })
 		if len(queries) > 0 {
 			if p = s.nextPass(p); p.probing {
 				most = s.batchSize(p)
 			}
 		}
 		for _, q := range queries {
+			q.crowded = false
 			q.best.Reset(p.k, s.options.floor(), s.options.ceiling(), nil)
 		}
 	}

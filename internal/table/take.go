@@ -26,6 +26,16 @@ type takePlan struct {
 // Take returns the named columns of the rows with the given ids, which the snapshot has, in that order.
 // It decodes each chunk that it needs once.
 func (s *Snapshot) Take(ctx context.Context, env work.Env, names []string, ids []uint64) ([]arrow.Array, error) {
+	return s.take(ctx, env, names, ids, (*Column).Cached)
+}
+
+// Sample is Take for rows that are wanted once. It bypasses the cache.
+func (s *Snapshot) Sample(ctx context.Context, env work.Env, names []string, ids []uint64) ([]arrow.Array, error) {
+	return s.take(ctx, env, names, ids, (*Column).Read)
+}
+
+func (s *Snapshot) take(ctx context.Context, env work.Env, names []string, ids []uint64,
+	read func(*Column, context.Context, Chunk) (arrow.Array, error)) ([]arrow.Array, error) {
 	if len(names) == 0 {
 		return nil, nil
 	}
@@ -37,7 +47,7 @@ func (s *Snapshot) Take(ctx context.Context, env work.Env, names []string, ids [
 	return taken, env.For(ctx, len(names), func(_, i int) (err error) {
 		t, reader, pieces := schema.Field(i).Type, s.Column(names[i]), make([]arrow.Array, len(plan.chunks))
 		for _, c := range plan.order {
-			whole, err := reader.Cached(ctx, plan.chunks[c])
+			whole, err := read(reader, ctx, plan.chunks[c])
 			if err != nil {
 				return err
 			}

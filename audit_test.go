@@ -1,0 +1,63 @@
+package adjoin_test
+
+import (
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/adjoindb/adjoin"
+)
+
+func TestAJoinRetunesForUnlikeQueries(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, clustered(seeded(40), 9000, 64, 90, 1.5)).index(adjoin.IndexOptions{}).append(clustered(seeded(42), 100, 64, 5, 1))
+	queries := clustered(seeded(41), 2000, 64, 2000, 1)
+	for _, where := range []string{"", "id % 7 > 0"} {
+		options := adjoin.JoinOptions{SearchOptions: adjoin.SearchOptions{Where: where}}
+		allowed := func(id int) bool { return where == "" || id%7 > 0 }
+		recall := func(result *adjoin.Result) float64 {
+			return f.recall(queries, &adjoin.Result{Neighbors: result.Neighbors[:400], Stats: result.Stats}, 10, allowed)
+		}
+		if untuned := recall(f.search(queries[:400], options.SearchOptions)); untuned > 0.9 {
+			t.Fatalf("the queries are too easy: %.3f", untuned)
+		}
+		tuned := join(t, f.latest(), temporary(t, queries), options)
+		stats := tuned.Stats
+		if got := recall(tuned); got < 0.94 || stats.Plan != "index" || math.Abs(got-*stats.RecallMeasured) > 0.02 || *stats.RecallLow >= *stats.RecallHigh {
+			t.Fatalf("recall is %.3f, and was measured as %.3f with %+v", got, *stats.RecallMeasured, stats.Settings)
+		}
+		options.Settings = &stats.Settings
+		replayed := join(t, f.latest(adjoin.WithThreads(1)), records(0, queries[:7]), options)
+		if !slices.EqualFunc(replayed.Neighbors, tuned.Neighbors[:7], sameHits) || replayed.Stats.RecallMeasured != nil {
+			t.Fatal("the replayed join differs")
+		}
+	}
+}
+
+func TestASmallLeftSideIsMeasuredWhole(t *testing.T) {
+	t.Parallel()
+	data := clustered(seeded(43), 3100, 24, 3, 1)
+	f, queries := newFixture(t, data[:3000]).index(adjoin.IndexOptions{}), data[3000:]
+	result := join(t, f.latest(), records(0, queries), adjoin.JoinOptions{SearchOptions: adjoin.SearchOptions{NProbes: 2}})
+	got, stats := f.recall(queries, result, 10, nil), result.Stats
+	if got > 0.9 || math.Abs(got-*stats.RecallMeasured) > 0.002 || *stats.RecallLow != *stats.RecallHigh || stats.Probes != 2 {
+		t.Fatalf("recall is %v, and was measured as %v with %+v", got, *stats.RecallMeasured, stats)
+	}
+}
+
+func TestAnUnreachableTargetIsSaid(t *testing.T) {
+	t.Parallel()
+	data := clustered(seeded(44), 1020, 8, 3, 1)
+	f := newFixture(t, data[:1000]).index(adjoin.IndexOptions{})
+	result := join(t, f.latest(), records(0, data[1000:]), adjoin.JoinOptions{SearchOptions: adjoin.SearchOptions{Recall: 0.999999}})
+	if result.Stats.Plan != "exact" || !strings.Contains(strings.Join(f.notices, ""), "not known to reach") {
+		t.Fatalf("%+v with notices %q", result.Stats.Settings, f.notices)
+	}
+	for _, options := range []adjoin.JoinOptions{{Audit: "maybe"}, {Settings: &adjoin.Settings{Plan: "index", Metric: "l2", Recall: 0.9}}} {
+		if _, err := f.latest().Explain(t.Context(), f.latest(), options); !errors.Is(err, adjoin.ErrOption) {
+			t.Errorf("%+v: %v", options, err)
+		}
+	}
+}

@@ -1,0 +1,157 @@
+package query
+
+import (
+	"context"
+	"slices"
+
+	"github.com/adjoindb/adjoin/internal/ivf"
+	"github.com/adjoindb/adjoin/internal/topk"
+)
+
+// Audit says whether a join tunes and measures its recall on its own left rows.
+type Audit string
+
+// The choices. The empty one is AuditAuto.
+const (
+	AuditAuto Audit = "auto"
+	AuditOn   Audit = "on"
+	AuditOff  Audit = "off"
+)
+
+const (
+	// auditRows is the size of each of the two samples. With a few dozen rows, intervals would be far too narrow.
+	auditRows = 600
+	// cheapAudit is the nanoseconds that an audit may cost even if the join costs less.
+	cheapAudit = 5e9
+)
+
+// audit checks the rule on a sample of the left rows and retunes it if it falls short, since an index is
+// calibrated for queries like its own rows. It then measures the recall on a second sample.
+func (j *joiner) audit(ctx context.Context) error {
+	if !j.probing || j.AsSearch || j.Audit == AuditOff || j.options.Settings != nil && j.Audit != AuditOn {
+		return nil
+	}
+	defer timed(&j.stats.Seconds.Tune)()
+	reference, cost := j.reference()
+	if j.Audit != AuditOn && !j.affords(cost) {
+		j.env.Notice("recall was not measured, as that would take longer than the join; --audit on forces it")
+		return nil
+	}
+	progress := j.env.Stage("tune", 2*auditRows)
+	sample, whole, err := j.sampleLeft(ctx, 2*auditRows)
+	if err != nil {
+		return err
+	}
+	// A left side that fits in the samples is tuned and measured as a whole, which leaves nothing to estimate.
+	tuning, measuring := sample, sample
+	if n := len(sample.vectors); !whole {
+		tuning, measuring = sample.part(0, n/2), sample.part(n/2, n)
+	}
+	var truth [][]topk.Hit
+	if !j.options.byHand() && j.options.Settings == nil {
+		if truth, err = j.retune(ctx, tuning, reference, whole); err != nil || !j.probing {
+			return err
+		}
+	}
+	if progress(auditRows); truth == nil || !whole || j.options.MaxDistance != nil {
+		if truth, err = j.trial(j.options, reference).searchBatch(ctx, measuring); err != nil {
+			return err
+		}
+	}
+	found, err := j.trial(j.options, &j.settings.rule).searchBatch(ctx, measuring)
+	if recall, measured := measure(found, truth, j.settings.Refine == 0, whole); measured && err == nil {
+		j.stats.RecallMeasured, j.stats.RecallLow, j.stats.RecallHigh = &recall.Mean, &recall.Low, &recall.High
+		if recall.High < j.settings.Recall && !j.options.byHand() {
+			j.env.Notice("the measured recall, %.3f, falls short of the target, %v; --exact finds every row", recall.Mean, j.settings.Recall)
+		}
+	}
+	return err
+}
+
+// reference returns how true neighbours are found, and the nanoseconds that takes for one query. On a large
+// table that is all partitions with generous refinement; otherwise it is nil, for an exact scan.
+func (j *joiner) reference() (*rule, float64) {
+	const generous, fewestCandidates = 4, 2000
+	rows := j.domain.Rows
+	if j.keys != nil {
+		rows = j.keys.typicalRows()
+	}
+	exact, partitions := exactCost(float64(rows), j.dim), len(j.index.Centroids)
+	r, reached := calibrated(j.index, j.k, 0.99)
+	r.Probes, r.MaxProbes, r.MeanProbes, r.Refine = partitions, partitions, float32(partitions), max(generous*r.Refine, fewestCandidates/j.k)
+	probe, _ := j.scope.costs(j.index, r, j.k)
+	if !reached || j.index.Kind == ivf.HNSW || j.options.inRange() || 2*auditRows*exact < cheapAudit || 2*probe > exact {
+		return nil, exact
+	}
+	return &r, probe
+}
+
+// affords reports whether an audit, at so many nanoseconds a query, is cheap or costs less than the join.
+// A stream of unknown length is taken to be long.
+func (j *joiner) affords(reference float64) bool {
+	if j.left.rows == 0 {
+		return true
+	}
+	probe, _ := j.scope.costs(j.index, j.settings.rule, j.k)
+	return float64(min(j.left.rows, 2*auditRows))*reference <= max(cheapAudit, float64(j.left.rows)*probe+j.buildCost())
+}
+
+func (j *joiner) buildCost() float64 {
+	if !j.settings.TemporaryIndex {
+		return 0
+	}
+	return buildCost(j.snap.Rows(), j.dim)
+}
+
+// retune keeps the rule if it meets the target for the sample's k nearest. Otherwise it finds one that does or,
+// failing that, plans to scan exactly. It returns the true neighbours.
+func (j *joiner) retune(ctx context.Context, sample vectorBatch, reference *rule, whole bool) ([][]topk.Hit, error) {
+	nearest := j.options
+	nearest.K, nearest.MaxDistance = j.k, nil
+	hits, err := j.trial(nearest, reference).searchBatch(ctx, sample)
+	if err != nil {
+		return nil, err
+	}
+	current := j.trial(nearest, &j.settings.rule)
+	found, err := current.searchBatch(ctx, sample)
+	if err != nil {
+		return nil, err
+	}
+	before, measured := measure(found, hits, false, whole)
+	if !measured || before.Mean >= j.settings.Recall {
+		return hits, nil
+	}
+	r, err := current.surveyed(ctx, sample, hits)
+	if j.follow(r); err == nil && r == nil {
+		j.env.Notice("these queries reach recall %.3f, and no probing is known to reach %v for them, so rows are scanned exactly", before.Mean, j.settings.Recall)
+	}
+	return hits, err
+}
+
+// surveyed returns the cheapest rule that meets the target for the sample's queries that probe, or nil.
+func (s *Searcher) surveyed(ctx context.Context, sample vectorBatch, hits [][]topk.Hit) (found *rule, err error) {
+	const mostSurveyed = 1000 // a survey's memory grows with k
+	if s.k > mostSurveyed {
+		return nil, nil
+	}
+	truths := make([]truth, len(hits))
+	for i := range hits {
+		truths[i].hits = hits[i]
+	}
+	err = s.prepared(ctx, sample, s.k, func(queries []*query, _ int) error {
+		queries = slices.DeleteFunc(queries, func(q *query) bool { return !q.scope.probed(s.index, s.settings.rule, s.k) })
+		if len(queries) == 0 {
+			return nil
+		}
+		curves, err := s.survey(ctx, queries, truths, []int{s.k})
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(curves[0].Points, func(p ivf.Point) bool { return float64(p.Recall) >= s.settings.Recall }); i >= 0 {
+			// MeanProbes stays, so that the same scopes are probed as were surveyed.
+			found = &rule{curves[0].Points[i].Probing, s.settings.MeanProbes}
+		}
+		return nil
+	})
+	return found, err
+}

@@ -1,0 +1,73 @@
+import json
+import resource
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from conftest import normal, save, vectors
+
+
+def test_recall_curve(adjoin):
+    save("a.parquet", v=vectors(normal(3000, 16)))
+    adjoin.fails("recall", "a.parquet", code=2, saying=["no l2 index"])
+    adjoin("import", "a.parquet", "t")
+    adjoin("index", "t", "--kind", "sq")
+    points = json.loads(adjoin("recall", "t", "--json"))
+    assert len(points) == 8
+    assert all(point["recall"] >= point["target"] - 0.02 for point in points)
+    assert points[0]["recall"] < points[3]["recall"] < points[-1]["recall"] == 1
+    assert "█" in adjoin("recall", "t", "--queries", "a.parquet", "--where", "1 < 2").decode()
+
+
+def test_settings_replay_a_temporary_index(adjoin):
+    save("a.parquet", id=range(3000), v=vectors(normal(3000, 16)))
+    save("q.parquet", v=vectors(normal(2000, 16, 1)))
+    first = adjoin.table("join", "q.parquet", "a.parquet", "--nprobes", 5, "--stats", "s.json")
+    stats = json.loads(Path("s.json").read_text())
+    assert stats["recall_low"] < stats["recall_measured"] < stats["recall_high"] < 0.95
+    assert f"recall {stats['recall_measured']:.3f}" in adjoin.stderr
+    assert adjoin.table("join", "q.parquet", "a.parquet", "--settings", "s.json") == first
+    adjoin.fails("join", "q.parquet", "a.parquet", "--settings", "s.json", "--exact", code=2)
+    adjoin.fails("join", "q.parquet", "a.parquet", "--settings", "q.parquet", code=2)
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float64])
+def test_lean_index_on_files_left_in_place(adjoin, dtype):
+    column = vectors(normal(3000, 16).astype(dtype))
+    table = pa.table({"v": column.take(pa.array(range(3000), mask=np.arange(3000) % 7 == 0))})
+    for name, options in {
+        "no page index": {"write_page_index": False, "use_dictionary": False},
+        "dictionary": {"write_page_index": True},
+        "fine": {"write_page_index": True, "use_dictionary": False, "data_page_size": 2000},
+    }.items():
+        pq.write_table(table, f"{name}.parquet", row_group_size=1100, **options)
+        adjoin("import", f"{name}.parquet", name, "--in-place")
+        if name != "fine":
+            adjoin.fails(
+                "index",
+                name,
+                "--lean",
+                saying=[f"as it {'is' if name[0] == 'd' else 'has'} {name}"],
+            )
+    adjoin("index", "fine", "--lean")
+    search = "search", "fine", "--like", "true"
+    assert adjoin.table(*search, "--nprobes", 99, "--refine", 50) == adjoin.table(
+        *search, "--exact"
+    )
+
+
+def test_a_full_disk_leaves_the_table_as_it_was(adjoin, binary):
+    save("a.parquet", v=vectors(normal(3000, 64)))
+    adjoin("import", "a.parquet", "t")
+    before = sorted(path for path in Path("t").rglob("*") if path.is_file())
+    for room in 100_000, 850_000:  # too little for the scratch file, and then for the segment
+        done = subprocess.run(
+            [binary, "index", "t"],
+            preexec_fn=lambda room=room: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
+            capture_output=True,
+        )
+        assert (done.returncode, done.stderr.count(b"\n")) == (1, 1), done.stderr
+        assert sorted(path for path in Path("t").rglob("*") if path.is_file()) == before
