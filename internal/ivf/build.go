@@ -152,14 +152,14 @@ func (w *segmentWriter) idOffset(member int) uint32 {
 // writePartitions writes each one's codes and row ids, and returns its row count and length in turn.
 func (w *segmentWriter) writePartitions(ctx context.Context) (directory []uint32, err error) {
 	progress := w.env.Stage("encode", int64(w.rows.Len))
-	// A window of partitions is encoded at once. Encoding may hold all of one's rows.
-	room := work.Memory() / 4 / int64(4*w.rows.Dim*(w.rows.Len/len(w.members)+1))
+	// A window of partitions is encoded at once. Codes take at most two bytes for each value.
+	room := work.Memory() / 4 / int64(2*w.rows.Dim*(w.rows.Len/len(w.members)+1))
 	window := int(max(1, min(int64(8*w.env.Workers()), room)))
 	for first := 0; first < len(w.members); first += window {
 		encoded := make([][]byte, min(window, len(w.members)-first))
 		err := w.env.For(ctx, len(encoded), func(_, i int) error {
 			if members := w.members[first+i]; len(members) > 0 {
-				encoded[i] = w.encodePartition(members, w.model.Centroids[first+i])
+				encoded[i] = w.encodePartition(ctx, members, w.model.Centroids[first+i])
 				progress(len(members))
 			}
 			return nil
@@ -174,13 +174,13 @@ func (w *segmentWriter) writePartitions(ctx context.Context) (directory []uint32
 	return directory, nil
 }
 
-func (w *segmentWriter) encodePartition(members []int, centroid []float32) []byte {
+func (w *segmentWriter) encodePartition(ctx context.Context, members []int, centroid []float32) []byte {
 	ids := make([]uint32, len(members))
 	for i, member := range members {
 		ids[i] = w.idOffset(member)
 	}
 	data := append(vector.Bytes(ids), make([]byte, idBytes(len(ids))-4*len(ids))...)
-	data = append(data, w.model.Codec.Encode(w.rows.Subset(members), centroid)...)
+	data = append(data, w.model.Codec.Encode(ctx, w.rows.Subset(members), centroid)...)
 	return seal(append(data, make([]byte, -(len(data)+4)&(alignment-1))...))
 }
 

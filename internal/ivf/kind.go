@@ -66,7 +66,7 @@ func DefaultPartitions(rows int) int {
 
 // partitionsFor returns how many to train.
 func (s Spec) partitionsFor(rows int) int {
-	const fewestRows, graphRows = 4, 1 << 14
+	const fewestRows, graphRows = 4, 1 << 17
 	switch {
 	case s.Partitions > 0:
 		return min(s.Partitions, max(1, rows/fewestRows))

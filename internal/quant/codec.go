@@ -4,6 +4,7 @@
 package quant
 
 import (
+	"context"
 	"iter"
 	"math/bits"
 	"slices"
@@ -12,13 +13,13 @@ import (
 	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/topk"
 	"github.com/adjoindb/adjoin/internal/vector"
-	"github.com/adjoindb/adjoin/internal/work"
 )
 
 // Codec is one kind of codes. It is immutable, and safe for concurrent use with separate Scratch.
 type Codec interface {
 	// Encode returns the codes of one partition. Their length is a multiple of four.
-	Encode(rows kmeans.Rows, centroid []float32) []byte
+	// Once ctx is cancelled they may be incomplete.
+	Encode(ctx context.Context, rows kmeans.Rows, centroid []float32) []byte
 	// Prepare derives from q.Vector what every partition's scan shares.
 	Prepare(s *Scratch, q *Query)
 	// Scan offers the partition's rows to each visitor's Top. What Top keeps does not depend on the other visitors.
@@ -77,6 +78,9 @@ const pieceRows = 16 * simd.BlockRows
 
 // Scratch is one worker's temporary memory. The zero value is ready.
 type Scratch struct {
+	// Unscored tallies by how many rows the visits fell short of scoring their whole partitions.
+	Unscored int64
+
 	scores                  [simd.ScanQueries][pieceRows]float32
 	masks                   [simd.ScanQueries][pieceRows / simd.BlockRows]uint32
 	scans                   [simd.ScanQueries]simd.ScanQuery
@@ -87,27 +91,26 @@ type Scratch struct {
 	dots                    [simd.ScanQueries]int32
 	walk                    walk
 	straight                []Visit
-	// positions has those of the rows being scanned, in order.
-	positions []uint32
-	packed    nibbleCodes
+	// rows numbers, within their partition, those being scanned: it is part of counting, or packedRows.
+	rows, counting, packedRows []uint32
+	packed                     nibbleCodes
 }
 
-// listRows sets s.positions to those of all the partition's rows.
+// listRows sets s.rows to all of the partition's.
 func (s *Scratch) listRows(p Partition) {
-	s.positions = work.Resize(s.positions, p.Rows)
-	for i := range s.positions {
-		s.positions[i] = p.First + uint32(i)
+	for len(s.counting) < p.Rows {
+		s.counting = append(s.counting, uint32(len(s.counting)))
 	}
+	s.rows = s.counting[:p.Rows]
 }
 
 // restrict clears, in masks that start at row, the query's own row and those not in members, unless that is nil.
-func (s *Scratch) restrict(q *Query, members []uint32, row int, masks []uint32) {
+func (s *Scratch) restrict(p *Partition, q *Query, members []uint32, row int, masks []uint32) {
 	for i := range min(len(members), len(masks)) {
 		masks[i] &= members[i]
 	}
-	positions := s.positions[row:min(len(s.positions), row+len(masks)*simd.BlockRows)]
-	if q.Skip <= positions[len(positions)-1] && q.Skip >= positions[0] {
-		if i, found := slices.BinarySearch(positions, q.Skip); found {
+	if skip := q.Skip - p.First; skip < uint32(p.Rows) {
+		if i, found := slices.BinarySearch(s.rows[row:], skip); found && i < len(masks)*simd.BlockRows {
 			masks[i/simd.BlockRows] &^= 1 << (i % simd.BlockRows)
 		}
 	}

@@ -12,14 +12,15 @@ import (
 // fields stores a residual row by row, as an integer u of some bits for each dimension, with y = u − (2^bits − 1)/2.
 // A row is its scale and bias, and then u in planes of 8, 4, 2 or 1 bits, the low bits first.
 type fields struct {
-	bits, dim int // dim is padded to whole groups of the narrowest plane
-	widths    []int
+	// dim is values, padded to whole groups of the narrowest plane.
+	bits, values, dim int
+	widths            []int
 }
 
 const factorBytes = 8
 
 func newFields(dim, width int) fields {
-	f := fields{bits: width, dim: simd.RoundUp(dim, simd.FieldValues(width&-width))}
+	f := fields{bits: width, values: dim, dim: simd.RoundUp(dim, simd.FieldValues(width&-width))}
 	for rest := uint(width); rest > 0; rest &^= 1 << (bits.Len(rest) - 1) {
 		f.widths = append(f.widths, 1<<(bits.Len(rest)-1))
 	}

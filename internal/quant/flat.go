@@ -1,6 +1,8 @@
 package quant
 
 import (
+	"context"
+
 	"github.com/adjoindb/adjoin/internal/kmeans"
 	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/vector"
@@ -15,7 +17,7 @@ type Flat struct {
 }
 
 // Encode implements Codec.
-func (*Flat) Encode(kmeans.Rows, []float32) []byte { return nil }
+func (*Flat) Encode(context.Context, kmeans.Rows, []float32) []byte { return nil }
 
 // Prepare implements Codec.
 func (c *Flat) Prepare(_ *Scratch, q *Query) { q.score = c.Scorer(q.Exact) }

@@ -13,8 +13,9 @@ const (
 	// degree is the most neighbours that a row has on one level.
 	degree = 32
 	// levelShift makes each level a sixteenth of the one below.
-	levelShift = 4
-	noRow      = math.MaxUint32
+	levelShift    = 4
+	prefetchBytes = 512
+	noRow         = math.MaxUint32
 )
 
 // graph is a hierarchical navigable small world (Malkov and Yashunin, 2018). Level l has the rows whose numbers
@@ -167,11 +168,13 @@ func (c Graph) Scan(s *Scratch, p Partition, visits []Visit) {
 }
 
 func (c Graph) walk(s *Scratch, p Partition, g graph, v *Visit) bool {
-	const prefetchBytes = 512
 	q := v.Query
 	t := target{
-		absent:   min(q.Skip-p.First, uint32(p.Rows)),
-		score:    func(row uint32) float32 { return c.score(v, c.row(p.Codes, int(row))) },
+		absent: min(q.Skip-p.First, uint32(p.Rows)),
+		score: func(row uint32) float32 {
+			s.Unscored--
+			return c.score(v, c.row(p.Codes, int(row)))
+		},
 		prefetch: func(row uint32) { simd.Prefetch(c.row(p.Codes, int(row))[:min(prefetchBytes, c.rowBytes())]) },
 		counts: func(row uint32) bool {
 			return p.First+row != q.Skip && (v.Members == nil || v.Members[row/simd.BlockRows]>>(row%simd.BlockRows)&1 == 1)
@@ -180,6 +183,7 @@ func (c Graph) walk(s *Scratch, p Partition, g graph, v *Visit) bool {
 	if s.walk.explore(g, 0, s.walk.descend(g, 0, t), q.Beam, t) < q.Beam {
 		return false
 	}
+	s.Unscored += int64(p.Rows)
 	for _, key := range s.walk.scored {
 		q.Top.Push(key + topk.Key(p.First))
 	}

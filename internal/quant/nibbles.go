@@ -72,7 +72,7 @@ func (n *nibbleScan) run(visits []Visit) {
 	for run := range sharingMasks(visits) {
 		mask := run[0].Members
 		if members := countMembers(n.Partition, mask); len(run)*(len(whole.scales)-simd.RoundUp(members, simd.BlockRows)) > packCost*members {
-			n.pack(n.Partition, &whole, mask, members)
+			n.pack(&whole, mask, members)
 			n.scanBlocks(&n.packed, nil, run)
 		} else {
 			n.listRows(n.Partition)
@@ -81,17 +81,18 @@ func (n *nibbleScan) run(visits []Visit) {
 	}
 }
 
-func (s *Scratch) pack(p Partition, from *nibbleCodes, mask []uint32, members int) {
-	s.packed, s.positions = newNibbles(s.packed.data, members, from.nibbles), s.positions[:0]
+func (s *Scratch) pack(from *nibbleCodes, mask []uint32, members int) {
+	s.packed, s.packedRows = newNibbles(s.packed.data, members, from.nibbles), s.packedRows[:0]
 	to := &s.packed
 	for w, word := range mask {
 		for ; word != 0; word &= word - 1 {
-			row, i := w*simd.BlockRows+bits.TrailingZeros32(word), len(s.positions)
+			row, i := w*simd.BlockRows+bits.TrailingZeros32(word), len(s.packedRows)
 			to.scales[i], to.bias[i], to.localBias[i] = from.scales[row], from.bias[row], from.localBias[row]
 			simd.CopyRow(to.codes, from.codes, from.nibbles, i, row)
-			s.positions = append(s.positions, p.First+uint32(row))
+			s.packedRows = append(s.packedRows, uint32(row))
 		}
 	}
+	s.rows = s.packedRows
 }
 
 // aim sets up the i-th query of a pass.
@@ -127,10 +128,10 @@ func (n *nibbleScan) scanBlocks(c *nibbleCodes, members []uint32, visits []Visit
 			simd.Scan(c.codes[row*c.nibbles/2:], c.scales[row:row+rows], scans)
 			for i := range pass {
 				masks, scores, q := n.masks[i][:rows/simd.BlockRows], n.scores[i][:], pass[i].Query
-				if n.restrict(q, members[min(len(members), row/simd.BlockRows):], row, masks); n.fine != nil {
-					n.rescore(&pass[i], masks, scores, n.positions[row:])
+				if n.restrict(&n.Partition, q, members[min(len(members), row/simd.BlockRows):], row, masks); n.fine != nil {
+					n.rescore(&pass[i], masks, scores, n.rows[row:])
 				} else {
-					q.Top.PushMasked(masks, scores, n.positions[row:])
+					q.Top.PushMasked(masks, scores, n.First, n.rows[row:])
 				}
 				scans[i].Bias = scans[i].Bias[rows:]
 			}
@@ -138,12 +139,12 @@ func (n *nibbleScan) scanBlocks(c *nibbleCodes, members []uint32, visits []Visit
 	}
 }
 
-func (n *nibbleScan) rescore(v *Visit, masks []uint32, bounds []float32, positions []uint32) {
+func (n *nibbleScan) rescore(v *Visit, masks []uint32, bounds []float32, rows []uint32) {
 	for w, mask := range masks {
 		for ; mask != 0; mask &= mask - 1 {
 			if i := w*simd.BlockRows + bits.TrailingZeros32(mask); bounds[i] <= v.Query.Top.Limit() {
-				score := n.fine.score(v, n.fine.row(n.fineCodes, int(positions[i]-n.First)))
-				v.Query.Top.Push(topk.NewKey(max(score, bounds[i]), positions[i]))
+				score := n.fine.score(v, n.fine.row(n.fineCodes, int(rows[i])))
+				v.Query.Top.Push(topk.NewKey(max(score, bounds[i]), n.First+rows[i]))
 			}
 		}
 	}

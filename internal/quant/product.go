@@ -112,7 +112,7 @@ func (b *codebook) products(s *Scratch, dst, x []float32) []float32 {
 // nibbleProduct is the 4-bit form, which the fused kernel scans.
 type nibbleProduct struct{ codebook }
 
-func (c *nibbleProduct) Encode(rows kmeans.Rows, centroid []float32) []byte {
+func (c *nibbleProduct) Encode(_ context.Context, rows kmeans.Rows, centroid []float32) []byte {
 	codes := newNibbles(nil, rows.Len, c.parts)
 	c.encode(rows, centroid, func(row int, code []byte, scale, bias, localBias float32) {
 		codes.scales[row], codes.bias[row], codes.localBias[row] = scale, bias, localBias
@@ -157,7 +157,7 @@ type byteProduct struct{ codebook }
 
 func (c *byteProduct) rowBytes() int { return factorBytes + c.parts }
 
-func (c *byteProduct) Encode(rows kmeans.Rows, centroid []float32) []byte {
+func (c *byteProduct) Encode(_ context.Context, rows kmeans.Rows, centroid []float32) []byte {
 	codes := make([]byte, 0, rows.Len*c.rowBytes())
 	c.encode(rows, centroid, func(_ int, code []byte, scale, bias, _ float32) {
 		codes = append(append(codes, vector.Bytes([]float32{scale, bias})...), code...)

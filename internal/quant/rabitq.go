@@ -1,6 +1,7 @@
 package quant
 
 import (
+	"context"
 	"math"
 
 	"github.com/adjoindb/adjoin/internal/kmeans"
@@ -32,7 +33,7 @@ func NewRaBitQ(dim, bits int, innerProduct bool, seed uint64) *RaBitQ {
 }
 
 // Encode implements Codec.
-func (c *RaBitQ) Encode(rows kmeans.Rows, centroid []float32) []byte {
+func (c *RaBitQ) Encode(_ context.Context, rows kmeans.Rows, centroid []float32) []byte {
 	dim := c.rotation.dim
 	codes := newNibbles(nil, rows.Len, dim/4)
 	var fine []byte

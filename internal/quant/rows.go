@@ -26,13 +26,13 @@ func (s *Scratch) scanRows(p Partition, visits []Visit, rowBytes int, score rowS
 				}
 			}
 			for pass := range slices.Chunk(run, simd.ScanQueries) {
-				s.scoreRows(pass, first, masks, score)
+				s.scoreRows(&p, pass, first, masks, score)
 			}
 		}
 	}
 }
 
-func (s *Scratch) scoreRows(pass []Visit, first int, members []uint32, score rowScorer) {
+func (s *Scratch) scoreRows(p *Partition, pass []Visit, first int, members []uint32, score rowScorer) {
 	for w, word := range members {
 		for ; word != 0; word &= word - 1 {
 			row := w*simd.BlockRows + bits.TrailingZeros32(word)
@@ -45,7 +45,7 @@ func (s *Scratch) scoreRows(pass []Visit, first int, members []uint32, score row
 	passed := s.masks[0][:len(members)]
 	for i, visit := range pass {
 		simd.AtMost(passed, s.scores[i][:len(members)*simd.BlockRows], visit.Query.Top.Limit())
-		s.restrict(visit.Query, members, first, passed)
-		visit.Query.Top.PushMasked(passed, s.scores[i][:], s.positions[first:])
+		s.restrict(p, visit.Query, members, first, passed)
+		visit.Query.Top.PushMasked(passed, s.scores[i][:], p.First, s.rows[first:])
 	}
 }

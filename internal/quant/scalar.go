@@ -1,6 +1,8 @@
 package quant
 
 import (
+	"context"
+
 	"github.com/adjoindb/adjoin/internal/kmeans"
 	"github.com/adjoindb/adjoin/internal/simd"
 )
@@ -17,7 +19,7 @@ func NewScalar(dim int, innerProduct bool) *Scalar {
 }
 
 // Encode implements Codec.
-func (c *Scalar) Encode(rows kmeans.Rows, centroid []float32) []byte {
+func (c *Scalar) Encode(_ context.Context, rows kmeans.Rows, centroid []float32) []byte {
 	codes, r, y := make([]byte, rows.Len*c.rowBytes()), make([]float32, rows.Dim), make([]float32, rows.Dim)
 	for row := range rows.Len {
 		var largest float32

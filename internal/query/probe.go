@@ -177,7 +177,8 @@ func (p *prober) scan(ctx context.Context) error {
 		}
 	}
 	p.touched = p.touched[:0]
-	p.counters.codes.Add(codes)
+	p.counters.codes.Add(codes - p.scratch.Unscored)
+	p.scratch.Unscored = 0
 	return err
 }
 

@@ -72,7 +72,7 @@ func (s *Searcher) survey(ctx context.Context, queries []*query, truths []truth,
 	}
 	beams := []int{0}
 	if s.index.Kind == ivf.HNSW { // a graph's search finds other rows at each width, so each needs its own scan
-		beams = []int{10, 20, 40, 100, 250, 640}
+		beams = []int{10, 14, 20, 28, 40, 64, 100, 160, 300, 640}
 	}
 	frontiers := make([][]costedPoint, len(ks))
 	for _, v.beam = range beams {

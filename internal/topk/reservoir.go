@@ -46,8 +46,8 @@ func (r *Reservoir) Reset(size int) {
 // Limit returns the score above which a push has no effect.
 func (r *Reservoir) Limit() float32 { return r.worst.Score() }
 
-// PushMasked offers scores[i], at positions[i], for each bit i of masks.
-func (r *Reservoir) PushMasked(masks []uint32, scores []float32, positions []uint32) {
+// PushMasked offers scores[i], at position first+rows[i], for each bit i of masks.
+func (r *Reservoir) PushMasked(masks []uint32, scores []float32, first uint32, rows []uint32) {
 	keys, n, worst := r.keys, r.n, r.worst
 	for w, mask := range masks {
 		if mask == 0 {
@@ -55,7 +55,7 @@ func (r *Reservoir) PushMasked(masks []uint32, scores []float32, positions []uin
 		}
 		for ; mask != 0; mask &= mask - 1 {
 			i := w*maskRows + bits.TrailingZeros32(mask)
-			key := NewKey(scores[i], positions[i])
+			key := NewKey(scores[i], first+rows[i])
 			keys[n] = key
 			n += below(key, worst)
 		}

@@ -28,7 +28,7 @@ func TestCollectorsAgreeWithSorting(t *testing.T) {
 		var reservoir Reservoir
 		reservoir.Reset(k)
 		for _, block := range rng.Perm(len(scores) / maskRows) {
-			reservoir.PushMasked([]uint32{1<<32 - 1}, scores[block*maskRows:], positions[block*maskRows:])
+			reservoir.PushMasked([]uint32{1<<32 - 1}, scores[block*maskRows:], 0, positions[block*maskRows:])
 		}
 		var kept []Hit
 		for _, key := range slices.Sorted(slices.Values(reservoir.Keys())) {
