@@ -44,6 +44,7 @@ type answer struct {
 func main() {
 	in, out := json.NewDecoder(os.Stdin), json.NewEncoder(os.Stdout)
 	in.DisallowUnknownFields()
+	tables := snapshots{}
 	for {
 		var r request
 		r.Options.K = 10
@@ -52,7 +53,7 @@ func main() {
 		} else if err != nil {
 			log.Fatal(err)
 		}
-		a, err := serve(context.Background(), r)
+		a, err := serve(context.Background(), tables, r)
 		if err != nil {
 			a.Error = err.Error()
 		}
@@ -62,13 +63,24 @@ func main() {
 	}
 }
 
-func serve(ctx context.Context, r request) (a answer, err error) {
-	runtime.GOMAXPROCS(r.Threads) // the garbage collector gets no spare core either
-	table, err := adjoin.Open(ctx, r.Table)
-	if err != nil {
-		return a, err
+// snapshots holds each table at the version that its first request saw, by path.
+type snapshots map[string]*adjoin.Snapshot
+
+func (s snapshots) open(ctx context.Context, path string) (*adjoin.Snapshot, error) {
+	if snap := s[path]; snap != nil {
+		return snap, nil
 	}
-	snap, err := table.Latest(ctx)
+	table, err := adjoin.Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	s[path], err = table.Latest(ctx)
+	return s[path], err
+}
+
+func serve(ctx context.Context, tables snapshots, r request) (a answer, err error) {
+	runtime.GOMAXPROCS(r.Threads) // the garbage collector gets no spare core either
+	snap, err := tables.open(ctx, r.Table)
 	if err != nil {
 		return a, err
 	}

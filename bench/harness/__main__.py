@@ -8,7 +8,7 @@ from collections.abc import Callable
 from harness import data
 from harness.client import DriverError
 from harness.sources import SOURCES
-from harness.suites import example, filters, search
+from harness.suites import audit, batching, example, filters, kinds, memory, search
 from harness.truth import WrongAnswerError
 from harness.workspace import log
 
@@ -21,6 +21,10 @@ def _prepare(names: list[str]) -> None:
 SUITES: dict[str, tuple[Callable[[list[str]], None], str]] = {
     "search": (search.run, "time Adjoin against Faiss (the default)"),
     "filters": (filters.run, "time filtered search, range search and keyed joins"),
+    "batching": (lambda _: batching.run(), "time batches against single queries and Lance"),
+    "kinds": (kinds.run, "compare the kinds of index (on glosses, unless --data picks others)"),
+    "audit": (lambda _: audit.run(), "check the recall that joins report on unfamiliar queries"),
+    "memory": (lambda _: memory.run(), "import and index 3 GB under a memory budget"),
     "data": (_prepare, "only prepare the data"),
     "example": (lambda _: example.run(), "regenerate the files in examples/"),
 }

@@ -3,24 +3,24 @@
 import json
 import os
 import subprocess
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, Any, Literal
 
 import numpy as np
 
 from harness.data import Dataset
 from harness.timing import Answer, K, Search
 from harness.vectors import Vectors
-from harness.workspace import REPO, ROOT, log, remove
+from harness.workspace import REPO, ROOT, log, remove, scratch_folder
 
 Mode = Literal["batch", "serial", "concurrent"]
 
 _BIN = ROOT / "bin"
+PROGRAM = _BIN / "adjoin"
 
 
 class DriverError(Exception):
@@ -56,7 +56,7 @@ def compile_programs() -> None:
 def adjoin(*arguments: str | Path) -> Cost:
     """Run one `adjoin` command."""
     before, start = os.times(), time.perf_counter()
-    subprocess.run([_BIN / "adjoin", *arguments], check=True)
+    subprocess.run([PROGRAM, *arguments], check=True)
     wall, after = time.perf_counter() - start, os.times()
     user = after.children_user - before.children_user
     return Cost(wall, user + after.children_system - before.children_system)
@@ -68,8 +68,19 @@ def make_table(data: Dataset, part: str = "base") -> Table:
     path = ROOT / "tables" / f"{data.name}-{part}".removesuffix("-base")
     remove(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    import_cost = adjoin("import", data.folder / f"{part}.parquet", path)
-    return Table(path, data, import_cost, adjoin("index", path, "--metric", data.metric))
+    return build_table(data, data.folder / f"{part}.parquet", path)
+
+
+def build_table(data: Dataset, source: Path, path: Path, *flags: str) -> Table:
+    """Import `source` into a new table, and index it with these flags."""
+    import_cost = adjoin("import", source, path, "--quiet")
+    index_cost = adjoin("index", path, "--metric", data.metric, "--quiet", *flags)
+    return Table(path, data, import_cost, index_cost)
+
+
+def info(path: Path) -> Any:
+    """Return what `adjoin info --json` says of a table."""
+    return json.loads(subprocess.check_output([PROGRAM, "info", "--json", path]))
 
 
 @dataclass(frozen=True)
@@ -115,8 +126,8 @@ def start_driver() -> Iterator[Driver]:
     """Run the driver for the length of a `with` block."""
     pipe = subprocess.PIPE
     with (
-        tempfile.TemporaryDirectory(dir=ROOT) as scratch,
+        scratch_folder() as scratch,
         subprocess.Popen([_BIN / "driver"], stdin=pipe, stdout=pipe, text=True) as process,
     ):
         assert process.stdin and process.stdout
-        yield Driver(process.stdin, process.stdout, Path(scratch))
+        yield Driver(process.stdin, process.stdout, scratch)

@@ -80,20 +80,21 @@ class Faiss:
         self._indexes: dict[Path, Any] = {}
         self._flats: dict[str, Any] = {}
 
-    def at(self, setting: Setting) -> Search:
-        """Return a one-thread search at this setting, building the index if it is not cached."""
-        return partial(self._search, self.index(setting.recipe), setting, time.perf_counter)
+    def at(self, setting: Setting, threads: int = 1) -> Search:
+        """Return a search at this setting, building the index if it is not cached."""
+        index = self.index(setting.recipe)
+        return partial(self._search, index, setting, threads, time.perf_counter)
 
     def trial(self, setting: Setting) -> Search:
         """Like `at`, but count processor time, so that other load does not mislead tuning."""
-        return partial(self._search, self.index(setting.recipe), setting, time.thread_time)
+        return partial(self._search, self.index(setting.recipe), setting, 1, time.thread_time)
 
     def build_seconds(self, recipe: Recipe) -> float:
         """Return the processor time that the cached index took to build, k-means included."""
         return float(json.loads((self._path(recipe) / "seconds.json").read_text()))
 
     def _search(
-        self, index: Any, setting: Setting, clock: Callable[[], float], count: int
+        self, index: Any, setting: Setting, threads: int, clock: Callable[[], float], count: int
     ) -> Answer:
         recipe = setting.recipe
         if recipe.nlist:
@@ -106,7 +107,7 @@ class Faiss:
         elif setting.effort:
             index.hnsw.efSearch = setting.effort
         queries, step = self.queries[:count], IVF_SLICE if recipe.nlist else count
-        with threadpool_limits(1):
+        with threadpool_limits(threads):
             start = clock()
             slices = [index.search(queries[i : i + step], K)[1] for i in range(0, count, step)]
             seconds = clock() - start

@@ -44,6 +44,19 @@ def replace_section(name: str, text: str, page: Path = PAGE) -> None:
     page.write_text(f"{head}{begin}\n{text}\n{end}{tail}")
 
 
+def publish(name: str, text: str, peer: str = "", complete: bool = True) -> None:
+    """Print a suite's results with their origin and, if they are complete, put them in the docs."""
+    text += f"\n\nMeasured by `bench/run {name}` on {'; '.join(filter(None, [machine(), peer]))}."
+    print(text)
+    if complete:
+        replace_section(name, text)
+
+
+def ratio(value: float) -> str:
+    """Format a speed-up."""
+    return f"{value:.2f}\N{MULTIPLICATION SIGN}"
+
+
 def plot(panels: Mapping[str, Curves], title: str, path: Path) -> None:
     """Draw speed against recall, one panel for each data set."""
     figure = Figure(figsize=(max(3.6 * len(panels), 7.5), 3.6), layout="constrained")

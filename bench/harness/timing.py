@@ -10,6 +10,8 @@ from harness.vectors import Ids
 K = 10
 TARGET_RECALL = 0.95
 ROUNDS = 3
+SHORT_ROUNDS = 7
+SHORT_SECONDS = 1
 _WARM_UP_QUERIES = 500
 
 Key = TypeVar("Key", bound=Hashable)
@@ -44,12 +46,28 @@ def once(search: Search, count: int, score: Score) -> Point:
     return Point(score(answer.ids), count / answer.seconds)
 
 
-def interleaved(searches: Mapping[Key, Search], count: int, score: Score) -> dict[Key, Point]:
-    """Warm up, then take medians of runs made in turn, so that drift hits all engines alike."""
+def interleaved(
+    searches: Mapping[Key, Search],
+    count: int,
+    score: Score,
+    rounds: int = ROUNDS,
+    short_rounds: int = 0,
+) -> dict[Key, Point]:
+    """Warm up, then take medians of runs made in turn, so that drift hits all engines alike.
+
+    A search whose first run is short, and so noisy, gets `short_rounds` if that is more.
+    """
     for search in searches.values():
         search(min(count, _WARM_UP_QUERIES))
-    rounds = [{key: search(count) for key, search in searches.items()} for _ in range(ROUNDS)]
+    first = {key: search(count) for key, search in searches.items()}
+    seconds = {key: [answer.seconds] for key, answer in first.items()}
+    turns = max(rounds, short_rounds)
+    spread = {i * (turns - 1) // (rounds - 1) for i in range(1, rounds)}  # the long runs' turns
+    for turn in range(1, turns):
+        for key, search in searches.items():
+            if turn in spread or first[key].seconds < SHORT_SECONDS:
+                seconds[key].append(search(count).seconds)
     return {
-        key: Point(score(answer.ids), count / statistics.median(r[key].seconds for r in rounds))
-        for key, answer in rounds[-1].items()
+        key: Point(score(answer.ids), count / statistics.median(seconds[key]))
+        for key, answer in first.items()
     }

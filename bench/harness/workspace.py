@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -30,6 +31,14 @@ def staged(path: Path) -> Iterator[Path]:
         scratch.replace(path)
     finally:
         remove(scratch)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Yield a folder on the cache's disk, and delete it afterwards."""
+    ROOT.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=ROOT) as folder:
+        yield Path(folder)
 
 
 def log(message: str) -> None:

@@ -16,7 +16,17 @@ from harness.faiss_index import Faiss, Setting, check_build
 from harness.filter_cases import RECALL_QUERIES, Case
 from harness.join_cases import JOIN_QUERIES, JoinCase
 from harness.suites.filters_report import FilterResult, JoinResult, markdown
-from harness.timing import ROUNDS, TARGET_RECALL, Answer, K, Point, Search, interleaved
+from harness.timing import (
+    ROUNDS,
+    SHORT_ROUNDS,
+    SHORT_SECONDS,
+    TARGET_RECALL,
+    Answer,
+    K,
+    Point,
+    Search,
+    interleaved,
+)
 from harness.workspace import log, remove
 
 _DATA = ["fashion", "words"]
@@ -60,7 +70,7 @@ def _filter(driver: client.Driver, table: client.Table, peer: Faiss, case: Case)
     count = next((n for n in _COUNTS if n <= _RUN_SECONDS * ways[0].qps), _COUNTS[-1])
     searches: dict[Setting | None, Search] = {None: ours}
     searches |= {way.setting: filtered(peer, case, way.setting) for way in ways}
-    points = interleaved(searches, count, case.recall)
+    points = interleaved(searches, count, case.recall, short_rounds=SHORT_ROUNDS)
     best = max((way.setting for way in ways), key=lambda setting: points[setting].qps)
     return FilterResult(
         case.data.name, case.title, case.passing, count, plans, points[None], best, points[best]
@@ -89,8 +99,9 @@ def _join(table: client.Table, case: JoinCase, scratch: Path) -> JoinResult:
     output, stats = scratch / "pairs.parquet", scratch / "stats.json"
     command: list[str | Path] = ["join", join_cases.left_file(case.data), table.path, *case.flags]
     command += ["--select", "id", "--left-select", "id", "--threads", "1", "--quiet"]
-    seconds = []
-    for _ in range(ROUNDS):
+    command += ["--audit", "off"]
+    seconds: list[float] = []
+    while len(seconds) < (SHORT_ROUNDS if seconds and seconds[0] < SHORT_SECONDS else ROUNDS):
         remove(output)
         remove(stats)
         seconds.append(client.adjoin(*command, "-o", output, "--stats", stats).wall)

@@ -24,9 +24,10 @@ Adjoin has default settings. In all {QUERIES:,} queries of each line, it returne
 the filter and never
 fewer than min({K}, rows passing). Recall is against the filtered exact answer, on the first \
 {RECALL_QUERIES:,} queries.
-Speeds are on one thread, the median of three interleaved runs, and include evaluating the filter \
-(on a NumPy array for
-Faiss) and gathering. Slow lines time fewer queries, the same on both sides. A class filter runs \
+Speeds are on one thread, the median of three interleaved runs (seven where a run lasts under a \
+second), and include
+evaluating the filter (on a NumPy array for Faiss) and gathering.
+Slow lines time fewer queries, the same on both sides. A class filter runs \
 one batch for each
 class of query, and the times are summed; the far class is the one whose mean is farthest from the \
 query class's.
@@ -37,9 +38,10 @@ search of the
 gathered members."""
 
 _JOIN_METHOD = f"""\
-Each line is `adjoin join --threads 1` with default settings on {JOIN_QUERIES:,} queries: the \
-median of three runs of the whole
-command, from starting the process to writing Parquet. A range search has no `-k`. A keyed join \
+Each line is `adjoin join --threads 1 --audit off` on {JOIN_QUERIES:,} queries: the \
+median of three runs (seven
+where a run lasts under a second) of the whole command,
+from starting the process to writing Parquet. A range search has no `-k`. A keyed join \
 has k = {K} and
 uniformly random keys."""
 

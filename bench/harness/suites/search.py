@@ -7,13 +7,21 @@ from harness import client, data, faiss_tuning, report
 from harness.data import QUERIES, Dataset
 from harness.faiss_index import Faiss, Setting, check_build
 from harness.sources import SOURCES
-from harness.suites.search_report import CURVE_QUERIES, EXACT_QUERIES, Entry, Result, markdown
+from harness.suites.search_report import (
+    CURVE_QUERIES,
+    EXACT_QUERIES,
+    FINAL_ROUNDS,
+    Entry,
+    Result,
+    markdown,
+)
 from harness.timing import TARGET_RECALL, Point, Search, interleaved, once
 from harness.workspace import ROOT, log
 
 _FINE_TARGETS = [t / 1000 for t in range(900, 1000, 2)]
 _CURVE_TARGETS = (0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.99)
 _CURVE_SCALES = (0.25, 0.5, 1, 2)
+_CLOSE = 0.7  # of the best speed: one run cannot tell such settings apart
 
 
 def run(names: list[str]) -> None:
@@ -42,15 +50,20 @@ def _measure(dataset: Dataset) -> Result:
         target = _least_target(driver, table)
 
         log(f"{dataset.name}: timing the finalists")
-        searches: dict[int | Setting, Search] = {
-            threads: driver.at(table, threads, recall=target) for threads in (1, 2)
-        }
-        searches |= {s: peer.at(s) for settings in finalists.values() for s in settings}
-        points = interleaved(searches, QUERIES, score)
+        points = _heats(peer, [s for settings in finalists.values() for s in settings])
         winners = {
             f"Faiss {family}": max(settings, key=lambda s: _merit(points[s]))
             for family, settings in finalists.items()
         }
+        best = max(winners.values(), key=lambda s: _merit(points[s]))
+
+        log(f"{dataset.name}: timing Adjoin against {best}")
+        searches: dict[tuple[str, int], Search] = {}
+        for threads in 1, 2:
+            searches["ours", threads] = driver.at(table, threads, recall=target)
+            searches["peer", threads] = peer.at(best, threads)
+        final = interleaved(searches, QUERIES, score, FINAL_ROUNDS)
+        points[best] = final["peer", 1]
 
         log(f"{dataset.name}: timing exact search")
         flat = peer.at(faiss_tuning.flat(peer))
@@ -68,18 +81,30 @@ def _measure(dataset: Dataset) -> Result:
         name=dataset.name,
         shape=f"{len(dataset.base):,} \N{MULTIPLICATION SIGN} {dataset.dim}, {dataset.metric}",
         default_recall=default_recall,
-        ours=Entry("Adjoin", f"`--recall {target:g}`", points[1], table.index_cost.processor),
+        ours=Entry(
+            "Adjoin", f"`--recall {target:g}`", final["ours", 1], table.index_cost.processor
+        ),
         peers=[
             Entry(engine, str(setting), points[setting], peer.build_seconds(setting.recipe))
             for engine, setting in winners.items()
         ],
-        two_threads=points[2],
+        best_peer=final["peer", 1],
+        two_threads=final["ours", 2],
+        peer_two_threads=final["peer", 2],
         exact=exact["ours"],
         flat=exact["flat"],
         import_seconds=table.import_cost.wall,
         index_seconds=table.index_cost.wall,
         curves=curves,
     )
+
+
+def _heats(peer: Faiss, settings: Sequence[Setting]) -> dict[Setting, Point]:
+    """Time every setting once, and again with more care where the lead is in doubt."""
+    points = interleaved({s: peer.at(s) for s in settings}, QUERIES, peer.data.recall, rounds=1)
+    lead = max(points.values(), key=_merit).qps
+    close = {s: peer.at(s) for s in settings if points[s].qps >= _CLOSE * lead}
+    return points | interleaved(close, QUERIES, peer.data.recall) if len(close) > 1 else points
 
 
 def _least_target(driver: client.Driver, table: client.Table) -> float:

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from harness.data import QUERIES
-from harness.report import Curves, table
-from harness.timing import TARGET_RECALL, K, Point
+from harness.report import Curves, ratio, table
+from harness.timing import ROUNDS, TARGET_RECALL, K, Point
 
 EXACT_QUERIES = 2000
 CURVE_QUERIES = 2000
+FINAL_ROUNDS = 9
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,9 @@ class Result:
     default_recall: float
     ours: Entry
     peers: list[Entry]
+    best_peer: Point
     two_threads: Point
+    peer_two_threads: Point
     exact: Point
     flat: Point
     import_seconds: float
@@ -51,8 +54,11 @@ def markdown(results: Sequence[Result], machine: str) -> str:
     )
     method = (
         f"Speeds are queries a second on one thread unless stated, for one batch of {QUERIES:,}"
-        f" queries ({EXACT_QUERIES:,} for exact search):\nthe median of three interleaved runs."
-        f" Each index runs at the fastest setting found with recall@{K} ≥ {TARGET_RECALL}.\n"
+        f" queries ({EXACT_QUERIES:,} for exact search).\nAdjoin and the best Faiss index have the"
+        f" median of {FINAL_ROUNDS} interleaved runs, and exact search of {ROUNDS}. The other"
+        f" indexes have one run,\nor {ROUNDS} if close to the best. Faiss on two threads is a"
+        " control for what the machine allows.\n"
+        f"Each index runs at the fastest setting found with recall@{K} ≥ {TARGET_RECALL}.\n"
         "Faiss's IVF indexes take the batch in slices, which is faster for them.\n"
         "Its indexes are cached, so their build times may come from an earlier run."
     )
@@ -60,8 +66,7 @@ def markdown(results: Sequence[Result], machine: str) -> str:
 
 
 def _summary(result: Result) -> dict[str, str]:
-    ours = result.ours.point
-    best = max((peer.point for peer in result.peers), key=lambda point: point.qps)
+    ours, best = result.ours.point, result.best_peer
     on_target = min(ours.recall, best.recall) >= TARGET_RECALL
     return {
         f"Adjoin's recall@{K} with no options": f"{result.default_recall:.3f}",
@@ -73,6 +78,8 @@ def _summary(result: Result) -> dict[str, str]:
         "Exact against Flat": _ratio(result.exact, result.flat),
         "Adjoin, two threads": _speed(result.two_threads, TARGET_RECALL),
         "Two threads against one": _ratio(result.two_threads, ours),
+        "Best Faiss index, two threads": _speed(result.peer_two_threads, TARGET_RECALL),
+        "Faiss's two threads against one": _ratio(result.peer_two_threads, best),
         "`adjoin import`, all cores": f"{result.import_seconds:.1f} s",
         "`adjoin index`, all cores": f"{result.index_seconds:.1f} s",
     }
@@ -90,4 +97,4 @@ def _speed(point: Point, expected_recall: float) -> str:
 
 
 def _ratio(a: Point, b: Point) -> str:
-    return f"{a.qps / b.qps:.2f}\N{MULTIPLICATION SIGN}"
+    return ratio(a.qps / b.qps)

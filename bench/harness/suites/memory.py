@@ -1,0 +1,50 @@
+"""Importing and indexing far more vectors than the memory budget holds."""
+
+import sys
+from typing import IO
+
+import pyarrow as pa
+
+from harness import client, report, synthetic, watch
+from harness.truth import WrongAnswerError
+from harness.vectors import list_column
+from harness.workspace import log, scratch_folder
+
+_ROWS, _DIM = 1_000_000, 768
+_BUDGET = ("--memory", "512MiB")
+
+
+def run() -> None:
+    """Measure, print, and rewrite the docs."""
+    if sys.platform != "linux":
+        raise SystemExit("bench/run: the memory suite reads /proc, so it needs Linux")
+    client.compile_programs()
+    with scratch_folder() as scratch:
+        path = scratch / "table"
+        log("memory: importing")
+        imported = watch.watched([client.PROGRAM, "import", "-", path, *_BUDGET], _stream)
+        log("memory: indexing")
+        indexed = watch.watched([client.PROGRAM, "index", path, *_BUDGET])
+        info = client.info(path)
+    if info["rows"] != _ROWS or info["indexes"][0]["unindexed_rows"]:
+        raise WrongAnswerError(f"the table does not hold {_ROWS:,} indexed rows: {info}")
+    rows = [
+        [f"`adjoin {name} {' '.join(_BUDGET)}`", f"{u.peak_bytes / 2**20:,.0f}", f"{u.seconds:.0f}"]
+        for name, u in (("import - TABLE", imported), ("index TABLE", indexed))
+    ]
+    figures = report.table(["Command", "Peak anonymous memory, MiB", "Seconds"], rows)
+    method = (
+        f"{_ROWS:,} clustered float32 vectors of {_DIM} dimensions ({_ROWS * _DIM * 4 / 1e9:.1f}"
+        " GB) are piped in as an Arrow IPC stream. They are generated on the\nsame cores, within"
+        " the import's time. Memory is the process's `RssAnon`, read every"
+        f" {watch.INTERVAL * 1000:g} ms: the heap and other\nanonymous memory, without mapped"
+        " files or the page cache."
+    )
+    report.publish("memory", f"{figures}\n\n{method}")
+
+
+def _stream(pipe: IO[bytes]) -> None:
+    schema = pa.schema({"emb": pa.list_(pa.float32())})
+    with pa.ipc.new_stream(pipe, schema) as writer:
+        for chunk in synthetic.clustered(_ROWS, _DIM, seed=0):
+            writer.write_batch(pa.record_batch([list_column(chunk)], schema=schema))

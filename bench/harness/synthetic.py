@@ -1,0 +1,26 @@
+"""Seeded synthetic vectors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from harness.vectors import Vectors
+
+_CENTRES = 1000
+_CHUNK_ROWS = 4096
+
+
+def normal(rng: np.random.Generator, rows: int, dim: int) -> Vectors:
+    """Return standard normal vectors."""
+    return rng.standard_normal((rows, dim), np.float32)
+
+
+def clustered(rows: int, dim: int, seed: int) -> Iterator[Vectors]:
+    """Yield chunks of rows: a random centre plus noise, with coordinate i divided by √i."""
+    rng = np.random.default_rng(seed)
+    centres, decay = normal(rng, _CENTRES, dim), np.sqrt(np.arange(1, dim + 1, dtype=np.float32))
+    for start in range(0, rows, _CHUNK_ROWS):
+        chunk = normal(rng, min(_CHUNK_ROWS, rows - start), dim)
+        chunk += centres[rng.integers(_CENTRES, size=len(chunk))]
+        chunk /= decay
+        yield chunk
