@@ -61,3 +61,23 @@ func TestAnUnreachableTargetIsSaid(t *testing.T) {
 		}
 	}
 }
+
+func TestRangeJoinsAreRetunedAndReplayed(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t, clustered(seeded(45), 6000, 24, 60, 1.5)).index(adjoin.IndexOptions{})
+	queries := clustered(seeded(46), 3000, 24, 3000, 1)
+	clear(queries[100:]) // the few usable rows must be found
+	for _, probes := range []int{0, 1} {
+		options := adjoin.JoinOptions{SearchOptions: adjoin.SearchOptions{MaxDistance: new(float32(8.5)), NProbes: probes}}
+		tuned := join(t, f.latest(), temporary(t, queries), options)
+		want := f.search(queries, adjoin.SearchOptions{MaxDistance: options.MaxDistance, Exact: true}).Stats.Rows
+		share := float64(tuned.Stats.Rows) / float64(want)
+		if want < 5000 || share < 0.95 && probes == 0 || math.Abs(share-*tuned.Stats.RecallMeasured) > 1e-9 {
+			t.Fatalf("%d of %d pairs, measured as %v", tuned.Stats.Rows, want, *tuned.Stats.RecallMeasured)
+		}
+		options.NProbes, options.Settings = 0, &tuned.Stats.Settings
+		if replayed := join(t, f.latest(), records(0, queries), options); !slices.EqualFunc(replayed.Neighbors, tuned.Neighbors, sameHits) {
+			t.Fatalf("with %d probes, the replay differs", probes)
+		}
+	}
+}

@@ -29,6 +29,9 @@ func (a *app) recallCommand() *cobra.Command {
 	filter.register(flags, &options.SearchOptions)
 	asJSON := flags.Bool("json", false, "print JSON")
 	command.RunE = a.run(func(ctx context.Context, args []string) error {
+		if flags.Changed("k") && options.K == 0 {
+			return usage("k must be above 0")
+		}
 		if err := filter.resolve(flags, &options.SearchOptions); err != nil {
 			return err
 		}

@@ -48,7 +48,7 @@ func (s Spec) Complete() (Spec, error) {
 	case s.Kind == Flat && (s.Lean || s.Bits != 0):
 		return s, fault.New(fault.ErrOption, "a flat index is only exact vectors, so it has no bits and cannot be lean")
 	case !slices.Contains(bits, s.Bits):
-		return s, fault.New(fault.ErrOption, "the bits of a %s index are one of %v, not %d", s.Kind, bits, s.Bits)
+		return s, fault.New(fault.ErrOption, "%s cannot have %d bits: rq has 1 to 8, pq 4 or 8, and sq and hnsw 8", s.Kind, s.Bits)
 	case s.Partitions < 0:
 		return s, fault.New(fault.ErrOption, "partitions cannot be negative")
 	}

@@ -2,6 +2,7 @@ package quant
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/adjoindb/adjoin/internal/kmeans"
@@ -26,12 +27,15 @@ func newCodebook(dim, bits int) codebook {
 
 func (b *codebook) word(part, i int) []float32 { return b.values[(part*b.words+i)*b.width:][:b.width] }
 
-// TrainProduct returns the words for NewProduct. The residuals must be in random order.
+// TrainProduct returns the words for NewProduct. The residuals must be in random order, and are changed.
 func TrainProduct(ctx context.Context, env work.Env, residuals [][]float32, dim, bits int) ([]float32, error) {
 	b := newCodebook(dim, bits)
 	b.values = make([]float32, b.parts*b.words*b.width)
 	if len(residuals) == 0 {
 		return b.values, nil
+	}
+	for _, r := range residuals {
+		normalise(r, r)
 	}
 	return b.values, env.For(ctx, (dim+b.width-1)/b.width, func(_, part int) error {
 		values := make([]float32, len(residuals)*b.width)
@@ -45,6 +49,11 @@ func TrainProduct(ctx context.Context, env work.Env, residuals [][]float32, dim,
 		}
 		return err
 	})
+}
+
+// normalise keeps only a residual's direction, which is all that the words need to spell: a row has its own scale.
+func normalise(dst, r []float32) {
+	vector.Scale(dst, r, float32(1/math.Sqrt(max(float64(simd.Dot(r, r)), 1e-38))))
 }
 
 // NewProduct returns the codec with 4 or 8 bits a part.
@@ -64,16 +73,16 @@ func NewProduct(dim, bits int, innerProduct bool, words []float32) Codec {
 func (b *codebook) encode(rows kmeans.Rows, centroid []float32, store func(row int, code []byte, scale, bias, localBias float32)) {
 	const span = 8 * simd.TileRows
 	residuals, y, codes := kmeans.NewVectors(span, b.parts*b.width), make([]float32, b.parts*b.width), make([]byte, span*b.parts)
-	width := len(b.matrices[0].Bias)
+	directions, width := kmeans.NewVectors(span, b.parts*b.width), len(b.matrices[0].Bias)
 	parts, scales, scores := make([][]float32, span), slices.Repeat([]float32{-2}, span), make([]float32, span*width)
 	for first := 0; first < rows.Len; first += span {
 		n := min(span, rows.Len-first)
 		for i := range n {
-			residual(residuals[i], rows, first+i, centroid)
+			normalise(directions[i][:rows.Dim], residual(residuals[i], rows, first+i, centroid))
 		}
 		for part, m := range b.matrices {
 			for i := range n {
-				parts[i] = residuals[i][part*b.width:]
+				parts[i] = directions[i][part*b.width:]
 			}
 			m.Product(scores, parts[:n], scales)
 			for i := range n {

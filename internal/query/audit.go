@@ -47,25 +47,42 @@ func (j *joiner) audit(ctx context.Context) error {
 	if n := len(sample.vectors); !whole {
 		tuning, measuring = sample.part(0, n/2), sample.part(n/2, n)
 	}
-	var truth [][]topk.Hit
-	if !j.options.byHand() && j.options.Settings == nil {
-		if truth, err = j.retune(ctx, tuning, reference, whole); err != nil || !j.probing {
+	if n := len(measuring.vectors); !whole && n < auditRows {
+		j.env.Notice("recall is measured on only %d queries, as few of those sampled can match anything", n)
+	}
+	free := !j.options.byHand() && j.options.Settings == nil
+	var tallies []tally
+	if free {
+		if tallies, err = j.retune(ctx, tuning, reference); err != nil || !j.probing {
 			return err
 		}
 	}
-	if progress(auditRows); truth == nil || !whole || j.options.MaxDistance != nil {
-		if truth, err = j.trial(j.options, reference).searchBatch(ctx, measuring); err != nil {
-			return err
+	progress(auditRows)
+	for known := whole && tallies != nil && j.options.MaxDistance == nil; ; known = false {
+		if !known {
+			if tallies, err = j.trial(j.options, &j.settings.rule).against(ctx, j.trial(j.options, reference), measuring); err != nil {
+				return err
+			}
 		}
-	}
-	found, err := j.trial(j.options, &j.settings.rule).searchBatch(ctx, measuring)
-	if recall, measured := measure(found, truth, j.settings.Refine == 0, whole); measured && err == nil {
-		j.stats.RecallMeasured, j.stats.RecallLow, j.stats.RecallHigh = &recall.Mean, &recall.Low, &recall.High
-		if recall.High < j.settings.Recall && !j.options.byHand() {
-			j.env.Notice("the measured recall, %.3f, falls short of the target, %v; --exact finds every row", recall.Mean, j.settings.Recall)
+		recall, measured := measure(tallies, whole)
+		if measured && recall.High < j.settings.Recall && free && j.settings.Wider != [2]rule{} {
+			j.settings.Wider = [2]rule{}
+			continue
 		}
+		if measured {
+			j.report(recall)
+		} else if !whole {
+			j.env.Notice("recall was not measured, as no sampled query has any neighbour")
+		}
+		return nil
 	}
-	return err
+}
+
+func (j *joiner) report(recall Recall) {
+	j.stats.RecallMeasured, j.stats.RecallLow, j.stats.RecallHigh = &recall.Mean, &recall.Low, &recall.High
+	if recall.High < j.settings.Recall && j.options.Probes == 0 {
+		j.env.Notice("the measured recall, %.3f, falls short of the target, %v; --exact finds every row", recall.Mean, j.settings.Recall)
+	}
 }
 
 // reference returns how true neighbours are found, and the nanoseconds that takes for one query. On a large
@@ -104,36 +121,36 @@ func (j *joiner) buildCost() float64 {
 }
 
 // retune keeps the rule if it meets the target for the sample's k nearest. Otherwise it finds one that does or,
-// failing that, plans to scan exactly. It returns the true neighbours.
-func (j *joiner) retune(ctx context.Context, sample vectorBatch, reference *rule, whole bool) ([][]topk.Hit, error) {
+// failing that, plans to scan exactly. It returns the sample's tallies if the rule stays.
+func (j *joiner) retune(ctx context.Context, sample vectorBatch, reference *rule) (tallies []tally, err error) {
+	const mostSurveyed = 1000 // a survey's memory grows with k
 	nearest := j.options
 	nearest.K, nearest.MaxDistance = j.k, nil
-	hits, err := j.trial(nearest, reference).searchBatch(ctx, sample)
-	if err != nil {
-		return nil, err
+	current, exact := j.trial(nearest, &j.settings.rule), j.trial(nearest, reference)
+	var hits, found [][]topk.Hit
+	if j.k > mostSurveyed {
+		tallies, err = current.against(ctx, exact, sample)
+	} else if hits, err = exact.searchBatch(ctx, sample); err == nil {
+		if found, err = current.searchBatch(ctx, sample); err == nil {
+			tallies = compare(found, hits, false)
+		}
 	}
-	current := j.trial(nearest, &j.settings.rule)
-	found, err := current.searchBatch(ctx, sample)
-	if err != nil {
-		return nil, err
+	before, measured := measure(tallies, true)
+	if err != nil || !measured || before.Mean >= j.settings.Recall {
+		return tallies, err
 	}
-	before, measured := measure(found, hits, false, whole)
-	if !measured || before.Mean >= j.settings.Recall {
-		return hits, nil
+	var r *rule
+	if hits != nil {
+		r, err = current.surveyed(ctx, sample, hits)
 	}
-	r, err := current.surveyed(ctx, sample, hits)
 	if j.follow(r); err == nil && r == nil {
 		j.env.Notice("these queries reach recall %.3f, and no probing is known to reach %v for them, so rows are scanned exactly", before.Mean, j.settings.Recall)
 	}
-	return hits, err
+	return nil, err
 }
 
 // surveyed returns the cheapest rule that meets the target for the sample's queries that probe, or nil.
 func (s *Searcher) surveyed(ctx context.Context, sample vectorBatch, hits [][]topk.Hit) (found *rule, err error) {
-	const mostSurveyed = 1000 // a survey's memory grows with k
-	if s.k > mostSurveyed {
-		return nil, nil
-	}
 	truths := make([]truth, len(hits))
 	for i := range hits {
 		truths[i].hits = hits[i]

@@ -106,13 +106,21 @@ func (s *Searcher) withJoiner(ctx context.Context, left Left, options JoinOption
 	return f(j)
 }
 
+// rangeHits returns how many rows a range search may find for one batch, or 0 for other searches.
+func rangeHits(options Options) int {
+	const hitBytes = 64 // with room for its list to grow
+	if !options.inRange() {
+		return 0
+	}
+	return int(work.Memory() / 8 / hitBytes)
+}
+
 // eachBatch takes the left side in batches, and passes what find gives for each to use.
 func (j *joiner) eachBatch(ctx context.Context, stage string, find func(context.Context, leftBatch) ([][]topk.Hit, error),
 	use func(context.Context, leftBatch, [][]topk.Hit) error) error {
 	p := j.firstPass()
-	if j.options.inRange() {
-		const hitBytes = 64 // with room for its list to grow
-		p.k, j.mostHits = defaultK, int(work.Memory()/8/hitBytes)
+	if j.mostHits = rangeHits(j.options); j.options.inRange() {
+		p.k = defaultK
 	}
 	largest, progress := j.batchSize(p), j.env.Stage(stage, j.left.rows)
 	for size := largest; ; {

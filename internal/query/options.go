@@ -62,8 +62,8 @@ func (o Options) check() error {
 		return fault.New(fault.ErrOption, "nprobes, max-nprobes and refine cannot be negative")
 	case o.MaxProbes > 0 && o.MaxProbes < o.Probes:
 		return fault.New(fault.ErrOption, "max-nprobes is %d, which is below nprobes, %d", o.MaxProbes, o.Probes)
-	case o.Exact && o.byHand():
-		return fault.New(fault.ErrOption, "an exact search takes no nprobes, max-nprobes or refine")
+	case (o.Exact || o.Recall == 1) && o.byHand():
+		return fault.New(fault.ErrOption, "an exact search, as a recall of 1 needs, takes no nprobes, max-nprobes or refine")
 	case o.Settings != nil && (o.Exact || o.byHand() || o.Recall != 0 || o.Metric != "" && o.Metric != o.Settings.Metric):
 		return fault.New(fault.ErrOption, "replayed settings leave no room for exact, recall, nprobes, refine or another metric")
 	case o.Settings != nil && !o.Settings.valid():
@@ -91,11 +91,17 @@ type Settings struct {
 	// Recall is the target.
 	Recall float64 `json:"recall"`
 	rule
+	// Wider has the rules of a range search's second and third passes. Where one is zero, the pass is exact.
+	Wider [2]rule `json:"wider,omitzero"`
 }
 
 func (s Settings) valid() bool {
-	probing := s.Plan == PlanIndex && s.Probes > 0 && s.MaxProbes >= s.Probes && s.Gap >= 0 && s.Gap < 1e6 && s.Refine >= 0 && s.Beam >= 0 && s.MeanProbes >= 0
-	return s.Metric.Valid() && s.Recall > 0 && s.Recall <= 1 && (probing || s.Plan == PlanExact)
+	for _, r := range s.Wider {
+		if r != (rule{}) && (!r.valid() || (r.Beam > 0) != (s.Beam > 0)) {
+			return false
+		}
+	}
+	return s.Metric.Valid() && s.Recall > 0 && s.Recall <= 1 && (s.Plan == PlanExact || s.Plan == PlanIndex && s.rule.valid())
 }
 
 // Stats describes a search or join; docs/cli.md defines each field.

@@ -166,6 +166,7 @@ func (s *Searcher) use(ctx context.Context, index *ivf.Index) (err error) {
 	r, met := s.options.ruleFor(index, s.k, s.settings.Recall)
 	if replayed := s.options.Settings; replayed != nil {
 		if replayed.Plan == PlanIndex {
+			s.settings.Wider = replayed.Wider
 			return s.replay(replayed.rule)
 		}
 		return nil
@@ -176,6 +177,11 @@ func (s *Searcher) use(ctx context.Context, index *ivf.Index) (err error) {
 	// The nearest rows beyond a least distance are not where probing looks.
 	if met && s.options.MinDistance == nil && s.scope.probed(index, r, s.k) {
 		s.follow(&r)
+		for i, k := 0, 10*s.k; i < len(s.settings.Wider) && s.options.inRange(); i, k = i+1, 10*k {
+			if r, met := s.options.ruleFor(index, k, s.settings.Recall); met {
+				s.settings.Wider[i] = r
+			}
+		}
 	}
 	return nil
 }
@@ -196,7 +202,7 @@ func (s *Searcher) follow(r *rule) {
 	if s.probing = r != nil; s.probing {
 		s.settings.Plan, s.settings.rule = PlanIndex, *r
 	} else {
-		s.settings.Plan, s.settings.rule = PlanExact, rule{}
+		s.settings.Plan, s.settings.rule, s.settings.Wider = PlanExact, rule{}, [2]rule{}
 	}
 }
 

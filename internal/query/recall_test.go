@@ -23,7 +23,7 @@ func TestIntervalsHoldTheTrueRecall(t *testing.T) {
 				found[i] = all[:rng.IntN(k+1)]
 			}
 		}
-		if recall, _ := measure(found, truth, false, false); recall.Low <= 1-hardShare/2 && 1-hardShare/2 <= recall.High {
+		if recall, _ := measure(compare(found, truth, false), false); recall.Low <= 1-hardShare/2 && 1-hardShare/2 <= recall.High {
 			held++
 		}
 	}

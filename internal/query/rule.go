@@ -14,6 +14,10 @@ type rule struct {
 	MeanProbes float32 `json:"mean_nprobes"`
 }
 
+func (r rule) valid() bool {
+	return r.Probes > 0 && r.MaxProbes >= r.Probes && r.Gap >= 0 && r.Gap < 1e6 && r.Refine >= 0 && r.Beam >= 0 && r.MeanProbes >= 0
+}
+
 // Where calibration has nothing to say, these complete a rule that was given by hand.
 const (
 	fallbackGap    = 0.5

@@ -11,34 +11,47 @@ import (
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/table"
 	"github.com/adjoindb/adjoin/internal/vector"
+	"github.com/adjoindb/adjoin/internal/work"
 )
 
-// sampleLeft returns up to so many left rows in random order, and whether they are all that there are.
-// A stream offers only its start.
+// sampleLeft returns, in random order, up to so many of the left rows that can match anything, and whether they
+// are all that there are. A stream offers only its start.
 func (j *joiner) sampleLeft(ctx context.Context, size int) (sample vectorBatch, whole bool, err error) {
 	const seed, streamRows = 0x73616d706c65, 1 << 15
 	random, r := vector.Random(seed), j.left
-	var rows leftBatch
 	if r.source.Snapshot == nil {
 		more, err := r.has(streamRows)
 		if err != nil {
 			return sample, false, err
 		}
-		if rows.records, rows.rows = r.ahead, r.aheadRows; more {
-			j.env.Notice("recall is tuned and measured on the first %d rows of %s, as it is a stream", rows.rows, r.name)
+		if more {
+			j.env.Notice("recall is tuned and measured on the first %d rows of %s, as it is a stream", r.aheadRows, r.name)
 		}
-		whole = !more && rows.rows <= size
-	} else {
-		if rows, err = j.takeLeft(ctx, random.Sample(int(r.rows), size)); err != nil {
-			return sample, false, err
-		}
-		whole = int64(rows.rows) == r.rows
+		sample, err = j.answerable(leftBatch{records: r.ahead})
+		return sample.pick(random.Sample(len(sample.vectors), size)), !more && len(sample.vectors) <= size, err
 	}
+	most := max(size, int(work.Memory()/8)/(8*j.dim))
+	for drawn := size; ; drawn = min(most, drawn*(2*size/(len(sample.vectors)+1)+1)) {
+		rows, err := j.takeLeft(ctx, random.Sample(int(r.rows), drawn))
+		if err == nil {
+			sample, err = j.answerable(rows)
+		}
+		if all := int64(drawn) >= r.rows; err != nil || all || len(sample.vectors) >= size || drawn == most {
+			return sample.pick(random.Sample(len(sample.vectors), size)), all && len(sample.vectors) <= size, err
+		}
+	}
+}
+
+// answerable returns the queries of the rows that are usable and, in a join on keys, have a known one.
+func (j *joiner) answerable(rows leftBatch) (vectorBatch, error) {
 	all, err := j.vectorsOf(rows)
-	if err != nil {
-		return sample, false, err
+	var places []int
+	for i, values := range all.vectors {
+		if _, usable := j.settings.Metric.Row(0, values); usable && err == nil && (all.keys == nil || all.keys[i] != noKey) {
+			places = append(places, i)
+		}
 	}
-	return all.pick(random.Sample(len(all.vectors), size)), whole, nil
+	return all.pick(places), err
 }
 
 // takeLeft reads the vectors and keys at some places of a snapshot's rows.

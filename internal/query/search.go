@@ -36,8 +36,8 @@ func (s *Searcher) Search(ctx context.Context, vectors [][]float32) ([][]topk.Hi
 
 // pass is one trip through the pipeline, for the k nearest rows.
 type pass struct {
-	k       int
-	probing bool
+	number, k int
+	probing   bool
 	rule
 }
 
@@ -45,19 +45,16 @@ func (s *Searcher) firstPass() pass {
 	if s.options.inRange() && !s.probing {
 		return pass{k: math.MaxInt}
 	}
-	return pass{s.k, s.probing, s.settings.rule}
+	return pass{0, s.k, s.probing, s.settings.rule}
 }
 
 // nextPass is for the queries of a range search whose k nearest were all in range, or that were crowded. It looks
 // for ten times as many, and so each query ends with a search that meets the recall target for more rows than it returns.
 func (s *Searcher) nextPass(last pass) pass {
-	const mostProbed = 1000
-	next := pass{k: 10 * last.k}
-	next.rule, next.probing = s.options.ruleFor(s.index, next.k, s.settings.Recall)
-	if !next.probing || next.k > mostProbed {
-		return pass{k: math.MaxInt}
+	if wider := s.settings.Wider; last.number < len(wider) && wider[last.number] != (rule{}) {
+		return pass{last.number + 1, 10 * last.k, true, wider[last.number]}
 	}
-	return next
+	return pass{k: math.MaxInt}
 }
 
 // vectorBatch is queries of the right length, or nil. The other fields, unless nil, have each one's key in a
