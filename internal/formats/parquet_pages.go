@@ -77,6 +77,7 @@ func (p *Parquet) Pages(ctx context.Context, column string, read ReadAt) (pages 
 var pageBuffers = sync.Pool{New: func() any { return memory.NewResizableBuffer(columns.Allocator) }}
 
 // ReadPage decodes one of a column's Pages, with one read.
+// The library deprecates the two constructors used here, but its other way reads the page index again for each page.
 func (p *Parquet) ReadPage(ctx context.Context, column string, page Page, read ReadAt) (decoded arrow.Array, err error) {
 	src, leaf := &source{ctx: ctx, read: read}, p.leaf(column)
 	err = src.decode(p.name+" has a page that is not valid", func() error {
@@ -88,11 +89,11 @@ func (p *Parquet) ReadPage(ctx context.Context, column string, page Page, read R
 		if err != nil {
 			return err
 		}
-		pager, err := file.NewPageReader(stream, chunk.NumValues(), chunk.Compression(), columns.Allocator, nil)
+		pager, err := file.NewPageReader(stream, chunk.NumValues(), chunk.Compression(), columns.Allocator, nil) //nolint:staticcheck // see above
 		if err != nil {
 			return err
 		}
-		values := file.NewColumnReader(p.footer.Schema.Column(leaf), &onePage{PageReader: pager}, columns.Allocator, &pageBuffers)
+		values := file.NewColumnReader(p.footer.Schema.Column(leaf), &onePage{PageReader: pager}, columns.Allocator, &pageBuffers) //nolint:staticcheck // see above
 		field := p.Schema.Field(p.Schema.FieldIndices(column)[0])
 		if decoded, err = newListDecoder(field.Type, values).next(page.Rows); err == nil && decoded.Len() != page.Rows {
 			return errors.New("it has fewer rows than the page index says")
