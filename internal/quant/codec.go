@@ -86,9 +86,8 @@ type Scratch struct {
 	scans                   [simd.ScanQueries]simd.ScanQuery
 	tables                  [simd.ScanQueries]nibbleTables
 	vector, local, products []float32
-	rowScores               [simd.ScanQueries]float32
 	words                   [simd.ScanQueries][]int16
-	dots                    [simd.ScanQueries]int32
+	dots                    [pieceRows / 2][8]int32
 	walk                    walk
 	straight                []Visit
 	// rows numbers, within their partition, those being scanned: it is part of counting, or packedRows.

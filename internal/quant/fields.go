@@ -27,12 +27,12 @@ func newFields(dim, width int) fields {
 	return f
 }
 
-func (f fields) rowBytes() int { return factorBytes + f.dim*f.bits/8 }
+func (f *fields) rowBytes() int { return factorBytes + f.dim*f.bits/8 }
 
-func (f fields) row(codes []byte, i int) []byte { return codes[i*f.rowBytes():][:f.rowBytes()] }
+func (f *fields) row(codes []byte, i int) []byte { return codes[i*f.rowBytes():][:f.rowBytes()] }
 
 // encode rounds r to levels that are step apart, and fills a zeroed row. It leaves y in y.
-func (f fields) encode(row []byte, space space, r, y, center []float32, step float32) {
+func (f *fields) encode(row []byte, space space, r, y, center []float32, step float32) {
 	top, inverse := float32(int(1)<<f.bits-1), 1/max(step, 1e-30)
 	for d, value := range r {
 		y[d] = float32(int(min(max(value*inverse+(top+1)/2, 0), top))) - top/2
@@ -53,7 +53,7 @@ func (f fields) encode(row []byte, space space, r, y, center []float32, step flo
 }
 
 // prepare rounds a query to integers, as finely as 32-bit sums allow.
-func (f fields) prepare(q *Query, values []float32) {
+func (f *fields) prepare(q *Query, values []float32) {
 	var largest, total float32
 	for _, value := range values {
 		value = math.Float32frombits(math.Float32bits(value) &^ (1 << 31))
@@ -69,22 +69,23 @@ func (f fields) prepare(q *Query, values []float32) {
 		word := int32(value*inverse+(1<<15+0.5)) - 1<<15
 		q.words[d], q.wordSum = int16(word), q.wordSum+int64(word)
 	}
+	// Then ⟨y,q⟩ = wordStep·(2⟨u,words⟩ − wordSum).
+	q.wordStep, q.wordSum = q.wordStep/2, q.wordSum*(1<<f.bits-1)
 }
 
 // score scores a row for a visitor.
-func (f fields) score(v *Visit, row []byte) float32 {
+func (f *fields) score(v *Visit, row []byte) float32 {
 	code, shift, dot := row[factorBytes:], 0, int64(0)
 	for _, width := range f.widths {
 		n := f.dim * width / 8
 		dot += int64(simd.FieldDot(code[:n], width, v.Query.words)) << shift
 		code, shift = code[n:], shift+width
 	}
-	return f.finish(v, row, dot)
+	factors := vector.View[float32](row)
+	return f.finish(v, factors[0], factors[1], dot)
 }
 
-// finish turns ⟨u,q⟩ into a score.
-func (f fields) finish(v *Visit, row []byte, dot int64) float32 {
-	factors, q := vector.View[float32](row[:factorBytes]), v.Query
-	// The conversions keep compilers from fusing differently where this is inlined.
-	return v.Base + (factors[1] + float32(factors[0]*float32(q.wordStep/2*float32(2*dot-(1<<f.bits-1)*q.wordSum))))
+// finish turns ⟨u,q⟩ into a score. The conversions keep compilers from fusing differently where it is inlined.
+func (*fields) finish(v *Visit, scale, bias float32, dot int64) float32 {
+	return v.Base + (bias + float32(scale*float32(v.Query.wordStep*float32(2*dot-v.Query.wordSum))))
 }

@@ -24,9 +24,12 @@ func (c *Flat) Prepare(_ *Scratch, q *Query) { q.score = c.Scorer(q.Exact) }
 
 // Scan implements Codec.
 func (c *Flat) Scan(s *Scratch, p Partition, visits []Visit) {
-	s.scanRows(p, visits, 4*c.Dim, func(pass []Visit, row int, scores *[simd.ScanQueries]float32) {
-		for i, visit := range pass {
-			scores[i] = visit.Query.score(c.Metric.Distance(visit.Query.Exact.Values, p.Exact[row].Values, p.Exact[row].Scale))
+	s.scanRows(p, visits, 4*c.Dim, func(pass []Visit, first int, rows []uint32, scores *[simd.ScanQueries][pieceRows]float32) {
+		for _, row := range rows {
+			x := &p.Exact[first+int(row)]
+			for i, visit := range pass {
+				scores[i][row] = visit.Query.score(c.Metric.Distance(visit.Query.Exact.Values, x.Values, x.Scale))
+			}
 		}
 	})
 }

@@ -179,10 +179,12 @@ func (c *byteProduct) Prepare(s *Scratch, q *Query) { q.products = c.products(s,
 // Scan takes visitors one at a time, as each one's tables fill the CPU's nearest cache.
 func (c *byteProduct) Scan(s *Scratch, p Partition, visits []Visit) {
 	for i := range visits {
-		s.scanRows(p, visits[i:i+1], c.rowBytes(), func(pass []Visit, row int, scores *[simd.ScanQueries]float32) {
-			code := p.Codes[row*c.rowBytes():][:c.rowBytes()]
-			factors := vector.View[float32](code)
-			scores[0] = pass[0].Base + (factors[1] + factors[0]*simd.TableSum(code[factorBytes:], pass[0].Query.products))
+		s.scanRows(p, visits[i:i+1], c.rowBytes(), func(pass []Visit, first int, rows []uint32, scores *[simd.ScanQueries][pieceRows]float32) {
+			for _, row := range rows {
+				code := p.Codes[(first+int(row))*c.rowBytes():][:c.rowBytes()]
+				factors := vector.View[float32](code)
+				scores[0][row] = pass[0].Base + (factors[1] + factors[0]*simd.TableSum(code[factorBytes:], pass[0].Query.products))
+			}
 		})
 	}
 }

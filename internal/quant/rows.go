@@ -8,8 +8,8 @@ import (
 	"github.com/adjoindb/adjoin/internal/simd"
 )
 
-// rowScorer scores one row for each visitor of a pass.
-type rowScorer func(pass []Visit, row int, scores *[simd.ScanQueries]float32)
+// rowScorer sets scores[i][row] for the i-th visitor of a pass and each of the rows, which count from first.
+type rowScorer func(pass []Visit, first int, rows []uint32, scores *[simd.ScanQueries][pieceRows]float32)
 
 // scanRows scans codes that are stored row by row, and scores members only. It takes as many rows at a time as
 // stay in the CPU's cache for all visitors.
@@ -25,23 +25,21 @@ func (s *Scratch) scanRows(p Partition, visits []Visit, rowBytes int, score rowS
 					masks[w] = run[0].Members[first/simd.BlockRows+w]
 				}
 			}
+			s.packedRows = s.packedRows[:0]
+			for w, word := range masks {
+				for ; word != 0; word &= word - 1 {
+					s.packedRows = append(s.packedRows, uint32(w*simd.BlockRows+bits.TrailingZeros32(word)))
+				}
+			}
 			for pass := range slices.Chunk(run, simd.ScanQueries) {
-				s.scoreRows(&p, pass, first, masks, score)
+				score(pass, first, s.packedRows, &s.scores)
+				s.collectRows(&p, pass, first, masks)
 			}
 		}
 	}
 }
 
-func (s *Scratch) scoreRows(p *Partition, pass []Visit, first int, members []uint32, score rowScorer) {
-	for w, word := range members {
-		for ; word != 0; word &= word - 1 {
-			row := w*simd.BlockRows + bits.TrailingZeros32(word)
-			score(pass, first+row, &s.rowScores)
-			for i := range pass {
-				s.scores[i][row] = s.rowScores[i]
-			}
-		}
-	}
+func (s *Scratch) collectRows(p *Partition, pass []Visit, first int, members []uint32) {
 	passed := s.masks[0][:len(members)]
 	for i, visit := range pass {
 		simd.AtMost(passed, s.scores[i][:len(members)*simd.BlockRows], visit.Query.Top.Limit())

@@ -5,6 +5,7 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/kmeans"
 	"github.com/adjoindb/adjoin/internal/simd"
+	"github.com/adjoindb/adjoin/internal/vector"
 )
 
 // Scalar rounds each coordinate of a residual to 8 bits, on a scale that the row's largest one fills.
@@ -36,18 +37,26 @@ func (c *Scalar) Prepare(_ *Scratch, q *Query) { c.prepare(q, q.Vector) }
 
 // Scan implements Codec.
 func (c *Scalar) Scan(s *Scratch, p Partition, visits []Visit) {
-	s.scanRows(p, visits, c.rowBytes(), func(pass []Visit, row int, scores *[simd.ScanQueries]float32) {
-		code := c.row(p.Codes, row)
+	s.scanRows(p, visits, c.rowBytes(), func(pass []Visit, first int, rows []uint32, scores *[simd.ScanQueries][pieceRows]float32) {
+		codes := p.Codes[first*c.rowBytes():]
 		if len(pass) == 1 {
-			scores[0] = c.score(&pass[0], code)
+			for _, row := range rows {
+				scores[0][row] = c.score(&pass[0], c.row(codes, int(row)))
+			}
 			return
 		}
 		for i := range s.words {
 			s.words[i] = pass[min(i, len(pass)-1)].Query.words
 		}
-		simd.ByteDots(&s.dots, code[factorBytes:], &s.words)
-		for i := range pass {
-			scores[i] = c.finish(&pass[i], code, int64(s.dots[i]))
+		for r := 0; r < len(rows); r += 2 {
+			a, b := c.row(codes, int(rows[r])), c.row(codes, int(rows[min(r+1, len(rows)-1)]))
+			simd.ByteDots(&s.dots[r/2], a[factorBytes:], b[factorBytes:], &s.words)
+		}
+		for r, row := range rows {
+			factors := vector.View[float32](c.row(codes, int(row)))
+			for i := range pass {
+				scores[i][row] = c.finish(&pass[i], factors[0], factors[1], int64(s.dots[r/2][r%2*4+i]))
+			}
 		}
 	})
 }

@@ -19,11 +19,12 @@ func FieldDot(code []byte, width int, q []int16) int32 {
 	return active.fieldDot(code, width, q[:len(code)*8/width])
 }
 
-// ByteDots is FieldDot with a width of 8, for four queries in one pass.
-func ByteDots(out *[4]int32, code []byte, q *[4][]int16) {
-	last := RoundUp(len(code), fieldGroup) - 1
-	_, _, _, _, _ = code[last], q[0][last], q[1][last], q[2][last], q[3][last]
-	active.byteDots(out, code, q)
+// ByteDots is FieldDot with a width of 8, for two codes and four queries in one pass. It sets out to a's four
+// products and then b's.
+func ByteDots(out *[8]int32, a, b []byte, q *[4][]int16) {
+	last := RoundUp(len(a), fieldGroup) - 1
+	_, _, _, _, _, _ = a[last], b[last], q[0][last], q[1][last], q[2][last], q[3][last]
+	active.byteDots(out, a, b, q)
 }
 
 // TableSum returns the sum of tables[256·i + code[i]]. The length of code is a multiple of 8.
@@ -43,9 +44,9 @@ func portableFieldDot(code []byte, width int, q []int16) (sum int32) {
 	return sum
 }
 
-func portableByteDots(out *[4]int32, code []byte, q *[4][]int16) {
-	for i := range out {
-		out[i] = portableFieldDot(code, 8, q[i])
+func portableByteDots(out *[8]int32, a, b []byte, q *[4][]int16) {
+	for i := range q {
+		out[i], out[4+i] = portableFieldDot(a, 8, q[i]), portableFieldDot(b[:len(a)], 8, q[i])
 	}
 }
 

@@ -53,7 +53,7 @@ func fieldDot4AVX2(code []byte, q []int16) int32
 func fieldDot8AVX2(code []byte, q []int16) int32
 
 //go:noescape
-func byteDotsAVX2(out *[4]int32, code []byte, q0 *int16, q1 *int16, q2 *int16, q3 *int16)
+func byteDotsAVX2(out *[8]int32, a []byte, b *byte, q0 *int16, q1 *int16, q2 *int16, q3 *int16)
 
 //go:noescape
 func tableSumAVX2(code []byte, tables []float32) float32

@@ -959,42 +959,65 @@ repeat:
 	VZEROUPPER
 	RET
 
-// func byteDotsAVX2(out *[4]int32, code []byte, q0 *int16, q1 *int16, q2 *int16, q3 *int16)
+// func byteDotsAVX2(out *[8]int32, a []byte, b *byte, q0 *int16, q1 *int16, q2 *int16, q3 *int16)
 // Requires: AVX, AVX2
-TEXT ·byteDotsAVX2(SB), NOSPLIT, $0-64
-	MOVQ  code_base+8(FP), AX
-	XORQ  CX, CX
-	MOVQ  q0+32(FP), DX
+TEXT ·byteDotsAVX2(SB), NOSPLIT, $0-72
+	MOVQ  a_base+8(FP), AX
+	MOVQ  b+32(FP), CX
+	XORQ  DX, DX
+	MOVQ  q0+40(FP), BX
 	VPXOR Y0, Y0, Y0
-	MOVQ  q1+40(FP), BX
 	VPXOR Y1, Y1, Y1
-	MOVQ  q2+48(FP), SI
+	MOVQ  q1+48(FP), SI
 	VPXOR Y2, Y2, Y2
-	MOVQ  q3+56(FP), DI
 	VPXOR Y3, Y3, Y3
-	MOVQ  code_len+16(FP), R8
+	MOVQ  q2+56(FP), DI
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	MOVQ  q3+64(FP), R8
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	MOVQ  a_len+16(FP), R9
 
-repeat:
-	VPMOVZXBW    (AX), Y4
-	VPMADDWD     (DX)(CX*1), Y4, Y5
-	VPADDD       Y5, Y0, Y0
-	VPMADDWD     (BX)(CX*1), Y4, Y5
-	VPADDD       Y5, Y1, Y1
-	VPMADDWD     (SI)(CX*1), Y4, Y5
-	VPADDD       Y5, Y2, Y2
-	VPMADDWD     (DI)(CX*1), Y4, Y4
-	VPADDD       Y4, Y3, Y3
-	ADDQ         $0x10, AX
-	ADDQ         $0x20, CX
-	SUBQ         $0x10, R8
-	JG           repeat
-	VPHADDD      Y1, Y0, Y0
-	VPHADDD      Y3, Y2, Y2
-	VPHADDD      Y2, Y0, Y0
-	VEXTRACTI128 $0x01, Y0, X1
-	VPADDD       X1, X0, X0
+step:
+	VPMOVZXBW    (AX)(DX*1), Y8
+	VPMOVZXBW    (CX)(DX*1), Y9
+	VMOVUPS      (BX)(DX*2), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y0, Y0
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y1, Y1
+	VMOVUPS      (SI)(DX*2), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y2, Y2
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y3, Y3
+	VMOVUPS      (DI)(DX*2), Y10
+	VPMADDWD     Y10, Y8, Y11
+	VPADDD       Y11, Y4, Y4
+	VPMADDWD     Y10, Y9, Y10
+	VPADDD       Y10, Y5, Y5
+	VMOVUPS      (R8)(DX*2), Y10
+	VPMADDWD     Y10, Y8, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y10, Y9, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $0x10, DX
+	CMPQ         DX, R9
+	JL           step
 	MOVQ         out+0(FP), AX
+	VPHADDD      Y2, Y0, Y0
+	VPHADDD      Y6, Y4, Y4
+	VPHADDD      Y4, Y0, Y0
+	VEXTRACTI128 $0x01, Y0, X2
+	VPADDD       X2, X0, X0
 	VMOVDQU      X0, (AX)
+	VPHADDD      Y3, Y1, Y1
+	VPHADDD      Y7, Y5, Y5
+	VPHADDD      Y5, Y1, Y1
+	VEXTRACTI128 $0x01, Y1, X3
+	VPADDD       X3, X1, X1
+	VMOVDQU      X1, 16(AX)
 	VZEROUPPER
 	RET
 

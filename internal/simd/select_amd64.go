@@ -27,8 +27,8 @@ func fastest() kernels {
 		atMost:          atMostAVX2,
 		product:         productAVX2,
 		fieldDot:        fieldDotAVX2,
-		byteDots: func(out *[4]int32, code []byte, q *[4][]int16) {
-			byteDotsAVX2(out, code, &q[0][0], &q[1][0], &q[2][0], &q[3][0])
+		byteDots: func(out *[8]int32, a, b []byte, q *[4][]int16) {
+			byteDotsAVX2(out, a, &b[0], &q[0][0], &q[1][0], &q[2][0], &q[3][0])
 		},
 		tableSum:    tableSumAVX2,
 		maxGroupSum: maxGroupSumAVX2,

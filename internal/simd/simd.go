@@ -21,7 +21,7 @@ type kernels struct {
 	atMost          func(masks []uint32, x []float32, limit float32)
 	product         func(out []float32, rows [][]float32, scales []float32, m *Matrix)
 	fieldDot        func(code []byte, width int, q []int16) int32
-	byteDots        func(out *[4]int32, code []byte, q *[4][]int16)
+	byteDots        func(out *[8]int32, a, b []byte, q *[4][]int16)
 	tableSum        func(code []byte, tables []float32) float32
 	maxGroupSum     func(x []float32) float32
 	signTables      func(tables []byte, x []float32, scale, middle float32)

@@ -192,8 +192,8 @@ func TestCodeKernelsAgreeWithPortable(t *testing.T) {
 				t.Fatalf("width %d: %d, want %d", width, got, want)
 			}
 		}
-		var dots [4]int32
-		ByteDots(&dots, code, &queries)
+		var dots [8]int32
+		ByteDots(&dots, code[:n/2], code[n/2:], &queries)
 		for _, dot := range dots {
 			out = append(out, float32(dot))
 		}

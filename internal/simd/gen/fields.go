@@ -8,13 +8,7 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-func widened(code reg.Register, offset int) reg.VecVirtual {
-	words := YMM()
-	VPMOVZXBW(Mem{Base: code, Disp: offset}, words)
-	return words
-}
-
-func addProducts(sum, words reg.VecVirtual, query Mem) {
+func addProducts(sum, words reg.VecVirtual, query Op) {
 	products := YMM()
 	VPMADDWD(query, words, products)
 	VPADDD(products, sum, sum)
@@ -24,7 +18,8 @@ func fieldDot(width int) {
 	kernel(fmt.Sprintf("fieldDot%dAVX2", width), "func(code []byte, q []int16) int32")
 	code, q, sum, mask := base("code"), base("q"), zero(), splat((1<<width-1)*0x10001)
 	repeat(length("code"), 16, func() {
-		words := widened(code, 0)
+		words := YMM()
+		VPMOVZXBW(Mem{Base: code}, words)
 		for field := range 8 / width {
 			values := words
 			if width < 8 {
@@ -44,28 +39,38 @@ func fieldDot(width int) {
 }
 
 func byteDots() {
-	kernel("byteDotsAVX2", "func(out *[4]int32, code []byte, q0, q1, q2, q3 *int16)")
-	code, at := base("code"), GP64()
+	kernel("byteDotsAVX2", "func(out *[8]int32, a []byte, b *byte, q0, q1, q2, q3 *int16)")
+	codes, at := [2]reg.Register{base("a"), Load(Param("b"), GP64())}, GP64()
 	XORQ(at, at)
 	var queries [4]reg.Register
-	var sums [4]reg.VecVirtual
+	var sums [2][4]reg.VecVirtual
 	for i := range queries {
-		queries[i], sums[i] = Load(Param(fmt.Sprint("q", i)), GP64()), zero()
+		queries[i], sums[0][i], sums[1][i] = Load(Param(fmt.Sprint("q", i)), GP64()), zero(), zero()
 	}
-	repeat(length("code"), 16, func() {
-		words := widened(code, 0)
-		for i, q := range queries {
-			addProducts(sums[i], words, Mem{Base: q, Index: at, Scale: 1})
+	n := length("a")
+	Label("step")
+	words := [2]reg.VecVirtual{YMM(), YMM()}
+	for r, code := range codes {
+		VPMOVZXBW(Mem{Base: code, Index: at, Scale: 1}, words[r])
+	}
+	for i, q := range queries {
+		query := load(Mem{Base: q, Index: at, Scale: 2})
+		for r := range codes {
+			addProducts(sums[r][i], words[r], query)
 		}
-		ADDQ(U8(16), code)
-		ADDQ(U8(laneBytes), at)
-	})
-	VPHADDD(sums[1], sums[0], sums[0])
-	VPHADDD(sums[3], sums[2], sums[2])
-	VPHADDD(sums[2], sums[0], sums[0])
-	VEXTRACTI128(U8(1), sums[0], sums[1].AsX())
-	VPADDD(sums[1].AsX(), sums[0].AsX(), sums[0].AsX())
-	VMOVDQU(sums[0].AsX(), Mem{Base: Load(Param("out"), GP64())})
+	}
+	ADDQ(U8(16), at)
+	CMPQ(at, n)
+	JL(LabelRef("step"))
+	out := Load(Param("out"), GP64())
+	for r, s := range sums {
+		VPHADDD(s[1], s[0], s[0])
+		VPHADDD(s[3], s[2], s[2])
+		VPHADDD(s[2], s[0], s[0])
+		VEXTRACTI128(U8(1), s[0], s[1].AsX())
+		VPADDD(s[1].AsX(), s[0].AsX(), s[0].AsX())
+		VMOVDQU(s[0].AsX(), Mem{Base: out, Disp: 16 * r})
+	}
 	finish()
 }
 
