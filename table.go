@@ -97,12 +97,18 @@ type Mode string
 const (
 	Create Mode = "create" // makes a new table, and fails where there is one
 	Append Mode = "append" // adds rows, making the table if need be
+	// Upsert is Append that also deletes the rows whose key a new row has.
+	Upsert Mode = "upsert"
+	// Overwrite replaces all rows. Indexes keep their definitions, and [Table.Optimize] builds them again.
+	Overwrite Mode = "overwrite"
 )
 
 // ImportOptions configures [Import].
 type ImportOptions struct {
 	// Mode is Create by default.
 	Mode Mode
+	// Key is the columns that identify a row in an Upsert. No new row's may be NULL or repeated.
+	Key []string
 	// InPlace records the source's Parquet files, by absolute path, instead of copying them. Files that the
 	// table already has are skipped. Adjoin never changes them, and nobody else may.
 	InPlace bool
@@ -124,13 +130,13 @@ func Import(ctx context.Context, path string, source Source, how ImportOptions, 
 			if left.Domain != nil {
 				return nil, fault.New(ErrOption, "only whole files can be left in place")
 			}
-			return table.ImportInPlace(ctx, env, st, mode, left.Snapshot)
+			return table.ImportInPlace(ctx, env, st, mode, how.Key, left.Snapshot)
 		}
 		stream, err := streamOf(ctx, env, source)
 		if err != nil {
 			return nil, err
 		}
-		return table.Import(ctx, env, st, mode, stream)
+		return table.Import(ctx, env, st, mode, how.Key, stream)
 	})
 }
 

@@ -29,6 +29,8 @@ const (
 type app struct {
 	threads int
 	memory  string
+	// version is empty for the latest.
+	version string
 	console console
 	start   time.Time
 	// running says that cobra accepted the command line, so that later errors are not about its form.
@@ -80,7 +82,12 @@ a folder of them, a glob, or - for standard input.`,
 	flags.IntVar(&a.threads, "threads", 0, "cores to use (default: all)")
 	flags.StringVar(&a.memory, "memory", "", "memory budget, such as 512MiB (default 4GiB)")
 	flags.BoolVarP(&a.console.quiet, "quiet", "q", false, "print no progress, notices or summary")
-	root.AddCommand(a.joinCommand(), a.searchCommand(), a.importCommand(), a.indexCommand(), a.infoCommand(), a.recallCommand())
+	readers := []*cobra.Command{a.joinCommand(), a.searchCommand(), a.infoCommand(), a.recallCommand()}
+	for _, command := range readers {
+		a.registerVersion(command)
+	}
+	root.AddCommand(append(readers, a.importCommand(), a.indexCommand(), a.exportCommand(), a.deleteCommand(), a.optimizeCommand(),
+		a.historyCommand(), a.tagCommand(), a.restoreCommand(), a.vacuumCommand(), a.verifyCommand())...)
 	return root
 }
 
@@ -127,8 +134,24 @@ func source(ctx context.Context, paths ...string) adjoin.Source {
 	return adjoin.Paths(paths...)
 }
 
+func (a *app) registerVersion(command *cobra.Command) {
+	command.Flags().Func("version", "the table's `version`, as a number or a tag (default: the latest)", func(text string) error {
+		if a.version = text; text == "" {
+			return errors.New("it is empty")
+		}
+		return nil
+	})
+}
+
 // snapshot pins the rows that a SOURCE argument names.
 func (a *app) snapshot(ctx context.Context, path string) (*adjoin.Snapshot, error) {
+	if a.version != "" {
+		table, err := adjoin.Open(ctx, path, a.options()...)
+		if err != nil {
+			return nil, err
+		}
+		return table.At(ctx, a.version)
+	}
 	table, err := adjoin.OpenSource(ctx, source(ctx, path), a.options()...)
 	if err != nil {
 		return nil, err

@@ -14,15 +14,34 @@ import (
 	"github.com/adjoindb/adjoin"
 )
 
+// whereFlags is a predicate and its parameters.
+type whereFlags struct {
+	flags  *pflag.FlagSet
+	where  string
+	params []string
+}
+
+func (f *whereFlags) register(flags *pflag.FlagSet) {
+	f.flags = flags
+	flags.Func("where", "SQL `predicate` that the rows pass, or @FILE", setOnce(&f.where))
+	flags.StringArrayVar(&f.params, "param", nil, "bind $NAME in a predicate, as `NAME=VALUE`")
+}
+
+func (f *whereFlags) resolve() (where string, params adjoin.Params, err error) {
+	if params, err = parseParams(f.params); err == nil && f.flags.Changed("where") {
+		where, err = predicateText("--where", f.where)
+	}
+	return where, params, err
+}
+
 // filterFlags says which rows a search may find.
 type filterFlags struct {
-	where, mode, allow, block string
-	params                    []string
+	predicate          whereFlags
+	mode, allow, block string
 }
 
 func (f *filterFlags) register(flags *pflag.FlagSet, o *adjoin.SearchOptions) {
-	flags.Func("where", "SQL `predicate` that every row found passes, or @FILE", setOnce(&f.where))
-	flags.StringArrayVar(&f.params, "param", nil, "bind $NAME in a predicate, as `NAME=VALUE`")
+	f.predicate.register(flags)
 	flags.StringVar(&f.mode, "filter-mode", "pre", "pre, or post to filter the k nearest and perhaps return fewer")
 	flags.Func("allow-rows", "find only the row ids in this `file`: Roaring, or one a line", setOnce(&f.allow))
 	flags.Func("block-rows", "never find the row ids in this `file`", setOnce(&f.block))
@@ -57,13 +76,8 @@ func (f *filterFlags) resolve(flags *pflag.FlagSet, o *adjoin.SearchOptions) (er
 	if o.PostFilter = f.mode == "post"; f.mode != "pre" && f.mode != "post" {
 		return usage("unknown --filter-mode %q: use pre or post", f.mode)
 	}
-	if o.Params, err = parseParams(f.params); err != nil {
+	if o.Where, o.Params, err = f.predicate.resolve(); err != nil {
 		return err
-	}
-	if flags.Changed("where") {
-		if o.Where, err = predicateText("--where", f.where); err != nil {
-			return err
-		}
 	}
 	if flags.Changed("allow-rows") {
 		if o.AllowRows, err = readRowSet(f.allow); err != nil {

@@ -28,28 +28,20 @@ func (a *app) importCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			info := snap.Info()
-			a.console.say("%s has %s at version %d, imported in %s", path, counted(info.Rows, "row", "rows"), info.Version, a.elapsed())
+			a.sayLatest(path, snap, "imported")
 			return nil
 		}),
 	}
-	command.Flags().StringVar((*string)(&options.Mode), "mode", "create", "create or append")
+	command.Flags().StringVar((*string)(&options.Mode), "mode", "create", "create, append, upsert or overwrite")
+	command.Flags().StringSliceVar(&options.Key, "key", nil, "`columns` that identify a row in an upsert")
 	command.Flags().BoolVar(&options.InPlace, "in-place", false, "refer to the Parquet files where they are, instead of copying them")
 	return command
 }
 
 func (a *app) indexCommand() *cobra.Command {
 	var options adjoin.IndexOptions
-	command := &cobra.Command{
-		Use:     "index TABLE",
-		Short:   "Build and calibrate an index",
-		Example: "  adjoin index products --metric cosine",
-		Args:    cobra.ExactArgs(1),
-		RunE: a.run(func(ctx context.Context, args []string) error {
-			table, err := adjoin.Open(ctx, args[0], a.options()...)
-			if err != nil {
-				return err
-			}
+	command := a.tableCommand("index TABLE", "Build and calibrate an index", "adjoin index products --metric cosine",
+		func(ctx context.Context, table *adjoin.Table, _ []string) error {
 			snap, err := table.Index(ctx, options)
 			if err != nil {
 				return err
@@ -57,8 +49,7 @@ func (a *app) indexCommand() *cobra.Command {
 			info := snap.Info()
 			a.console.say("version %d has an index on %s, built in %s", info.Version, describeIndex(info.Indexes[len(info.Indexes)-1]), a.elapsed())
 			return nil
-		}),
-	}
+		})
 	flags := command.Flags()
 	flags.StringVar(&options.On, "on", "", "vector `column` (default: the only one)")
 	flags.StringVar((*string)(&options.Metric), "metric", "l2", "l2, cosine or dot")

@@ -64,6 +64,7 @@ func Train(ctx context.Context, env work.Env, spec Spec, staged *Staged) (*Model
 	if len(m.Centroids) < spec.Partitions {
 		env.Notice("the %d usable rows fill only %d of the %d partitions asked for", staged.len, len(m.Centroids), spec.Partitions)
 	}
+	m.TrainedRows, m.Error = staged.len, float32(m.errorOf(sample))
 	return m, sample, m.finish()
 }
 

@@ -53,7 +53,10 @@ type Model struct {
 	Seed  uint64  `json:"seed"`
 	Scale float32 `json:"scale"`
 	// Variance is the rows' mean squared length in index space.
-	Variance    float32 `json:"variance"`
+	Variance float32 `json:"variance"`
+	// TrainedRows is how many rows there were, and Error a sample's mean squared distance from its centroids.
+	TrainedRows int     `json:"trained_rows"`
+	Error       float32 `json:"error"`
 	Calibration []Curve `json:"calibration"`
 
 	Mean      []float32   `json:"-"`

@@ -1,7 +1,9 @@
 package ivf
 
 import (
+	"cmp"
 	"context"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/adjoindb/adjoin/internal/fault"
@@ -35,6 +37,9 @@ type SegmentInfo struct {
 	Map       store.Range `json:"map"`
 	Vectors   store.Range `json:"vectors"`
 }
+
+// Full reports whether the segment covers as many ids as one can.
+func (s SegmentInfo) Full() bool { return s.EndID-s.FirstID >= segmentIDs }
 
 // segment is an open segment. Positions number its rows in partition order, from first.
 type segment struct {
@@ -100,3 +105,26 @@ func (s *segment) readWords(ctx context.Context, r store.Range, c checked) ([]ui
 func (s *segment) size(partition int) int { return int(s.starts[partition+1] - s.starts[partition]) }
 
 func (s *segment) end() uint32 { return s.first + uint32(s.Rows) }
+
+// VerifySegment checks every checksum of a segment.
+func VerifySegment(ctx context.Context, objects store.Objects, info SegmentInfo) error {
+	s, err := openSegment(ctx, objects, info, 0)
+	if err != nil {
+		return err
+	}
+	defer runtime.KeepAlive(s)
+	check := func(offset, length int64) {
+		if err = cmp.Or(err, ctx.Err()); err == nil && length > 0 {
+			_, err = s.readWords(ctx, store.Range{Offset: offset, Length: length}, newChecked(1))
+		}
+	}
+	check(info.Map.Offset, info.Map.Length)
+	for p, end := range s.offsets[1:] {
+		check(s.offsets[p], end-s.offsets[p])
+	}
+	for row := range int64(info.Rows) {
+		size := info.Vectors.Length / int64(info.Rows)
+		check(info.Vectors.Offset+row*size, size)
+	}
+	return err
+}

@@ -29,12 +29,28 @@ func CreateIndex(ctx context.Context, env work.Env, snap *table.Snapshot, named 
 	if err != nil {
 		return nil, err
 	}
-	return snap.AddIndex(ctx, env, column, spec, func(built *table.Built) error {
+	return snap.AddIndex(ctx, env, column, spec, func(_ *table.Snapshot, _ string, built *table.Built) error {
 		if unusable := snap.Rows() - int64(built.Rows); unusable > 0 {
 			env.Notice("%s an unusable vector and will never match", plural(unusable, "row has", "rows have"))
 		}
 		return calibrate(ctx, env, snap, column, built, calibratedKs)
 	})
+}
+
+// Optimize compacts the fragments, and then brings each index up to date. Each step is a commit of its own.
+func Optimize(ctx context.Context, env work.Env, snap *table.Snapshot) (_ *table.Snapshot, err error) {
+	if snap, err = snap.Compact(ctx, env); err != nil {
+		return nil, err
+	}
+	for _, index := range snap.Indexes {
+		snap, err = snap.UpdateIndex(ctx, env, index, func(snap *table.Snapshot, column string, built *table.Built) error {
+			return calibrate(ctx, env, snap, column, built, calibratedKs)
+		})
+		if err != nil {
+			return nil, err
+		}
+	}
+	return snap, nil
 }
 
 // buildTemporary plans to probe an index that lasts as long as the searcher.
@@ -83,21 +99,24 @@ func (s *Searcher) copies(q *query, hits []topk.Hit) (n int) {
 
 // calibrate searches for the sample rows, leaving out their matches with themselves, and stores the curves.
 func calibrate(ctx context.Context, env work.Env, snap *table.Snapshot, column string, built *table.Built, ks []int) (err error) {
-	if built.Rows < 2 {
+	s := &Searcher{env: env, snap: snap, column: column, dim: built.Dim, domain: snap.All(), index: built.Index, settings: Settings{Metric: built.Metric}}
+	if s.scope, err = s.domainScope(ctx); err != nil {
+		return err
+	}
+	if built.Calibration = nil; s.scope.rows() < 2 || s.scope.members == nil || len(built.Sample) == 0 {
 		return nil
 	}
 	ks = slices.Clone(ks)
 	for i := range ks {
-		ks[i] = min(ks[i], built.Rows-1)
+		ks[i] = min(ks[i], s.scope.rows()-1)
 	}
 	ks = slices.Compact(ks)
-	s := &Searcher{env: env, snap: snap, column: column, dim: built.Dim, index: built.Index, scope: &scope{members: built.All}, settings: Settings{Metric: built.Metric}}
 	var sample vectorBatch
 	for _, row := range built.Sample {
 		sample.vectors, sample.selves = append(sample.vectors, row.Values), append(sample.selves, row.ID)
 	}
 	return s.prepared(ctx, sample, slices.Max(ks)+mostCopies, func(queries []*query, _ int) error {
-		if err := s.scanScope(ctx, env, new(vectorReader), queries, env.Stage("calibrate", int64(built.Rows))); err != nil {
+		if err := s.scanScope(ctx, env, new(vectorReader), queries, env.Stage("calibrate", int64(s.scope.rows()))); err != nil {
 			return err
 		}
 		truths := make([]truth, len(built.Sample))

@@ -58,26 +58,8 @@ func (s *Searcher) divide(ctx context.Context, left side, matches []Match) error
 		return err
 	}
 	k := &keys{left: lefts, right: rights, numbers: map[string]int32{}, byRow: slices.Repeat([]int32{noKey}, int(s.snap.NextRowID))}
-	var key []byte
-	reader := s.snap.Columns(rights)
-	for chunk, err := range s.snap.Chunks(ctx, 0) {
-		if err != nil {
-			return err
-		}
-		if !s.domain.Touches(chunk) {
-			continue
-		}
-		arrays, err := reader.Cached(ctx, chunk)
-		if err != nil {
-			return err
-		}
-		for row := range chunk.Rows() {
-			if id, valid := chunk.RowID(row), false; s.domain.Has(id) {
-				if key, valid = columns.AppendKey(key[:0], arrays, row); valid {
-					k.add(key, id)
-				}
-			}
-		}
+	if err := s.snap.Keys(ctx, rights, s.domain, k.add); err != nil {
+		return err
 	}
 	k.list()
 	s.keys = k
@@ -85,7 +67,7 @@ func (s *Searcher) divide(ctx context.Context, left side, matches []Match) error
 }
 
 // add counts a row, in ends.
-func (k *keys) add(key []byte, id uint64) {
+func (k *keys) add(id uint64, key []byte) {
 	number, known := k.numbers[string(key)]
 	if !known {
 		number = int32(len(k.ends))

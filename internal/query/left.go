@@ -135,11 +135,7 @@ func (r *leftReader) take(rows int) (leftBatch, error) {
 	}
 	r.aheadRows, r.taken = r.aheadRows-b.rows, r.taken+int64(b.rows)
 	if r.source.Snapshot != nil && b.rows > 0 {
-		for id := range r.source.Rows().Between(r.nextID, table.NoRow) {
-			if b.ids, r.nextID = append(b.ids, id), id+1; len(b.ids) == b.rows {
-				break
-			}
-		}
+		b.ids = r.source.Rows().Next(&r.nextID, b.rows)
 	}
 	return b, nil
 }

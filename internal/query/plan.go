@@ -141,8 +141,11 @@ func (s *Searcher) chooseIndex() (*table.Index, error) {
 	if s.options.Exact {
 		return nil, nil
 	}
-	if i := slices.IndexFunc(indexes, func(x table.Index) bool { return x.Metric == metric }); i >= 0 {
+	if i := slices.IndexFunc(indexes, func(x table.Index) bool { return x.Metric == metric }); i >= 0 && indexes[i].Built() {
 		return &indexes[i], nil
+	} else if i >= 0 && s.options.Settings == nil {
+		s.env.Notice("the index is not built since the table was overwritten, so every row is scanned: run optimize")
+		return nil, nil
 	}
 	if replayed := s.options.Settings; replayed != nil && replayed.Plan == PlanIndex && (s.snap.Stored() || !replayed.TemporaryIndex) {
 		return nil, fault.New(fault.ErrOption, "the settings need a %s index on column %q, and %s has none", metric, s.column, s.snap.Name)
@@ -237,14 +240,14 @@ func (s *Searcher) Finish() Stats {
 		s.env.Notice("%s an unusable vector (%s) and found nothing", plural(s.unusableQueries, "query has", "queries have"), why)
 	}
 	if s.index != nil {
-		s.unusableRows += max(0, s.snap.Rows()-s.snap.RowsFrom(s.index.EndID)-int64(s.index.Rows))
+		s.unusableRows += s.domain.Count(0, s.index.EndID) - int64(s.scope.rows())
+		newer := s.snap.RowsFrom(s.index.EndID)
+		if probe, _ := s.scope.costs(s.index, s.settings.rule, s.k); s.probing && newer >= fewestToProbe && exactCost(float64(newer), s.dim) > probe/4 {
+			s.env.Notice("%d rows are not indexed yet, and scanning them slows the search: run optimize", newer)
+		}
 	}
 	if s.unusableRows > 0 {
-		rows := plural(s.unusableRows, "row has", "rows have")
-		if !s.domain.Whole() {
-			rows = "at least " + rows // chunks outside the domain were not read
-		}
-		s.env.Notice("in %s, %s an unusable vector (%s) and cannot match", s.snap.Name, rows, why)
+		s.env.Notice("in %s, %s an unusable vector (%s) and cannot match", s.snap.Name, plural(s.unusableRows, "row has", "rows have"), why)
 	}
 	stats := s.stats
 	stats.Version, stats.Plan, stats.Settings, stats.Refine = s.snap.Version, s.settings.Plan, s.settings, s.settings.Refine

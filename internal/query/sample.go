@@ -3,13 +3,11 @@ package query
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/adjoindb/adjoin/internal/columns"
-	"github.com/adjoindb/adjoin/internal/table"
 	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
 )
@@ -56,14 +54,7 @@ func (j *joiner) answerable(rows leftBatch) (vectorBatch, error) {
 
 // takeLeft reads the vectors and keys at some places of a snapshot's rows.
 func (j *joiner) takeLeft(ctx context.Context, places []int) (leftBatch, error) {
-	slices.Sort(places)
-	rows, snap, place := leftBatch{rows: len(places)}, j.left.source.Snapshot, 0
-	for id := range j.left.source.Rows().Between(0, table.NoRow) {
-		if len(rows.ids) < len(places) && places[len(rows.ids)] == place {
-			rows.ids = append(rows.ids, id)
-		}
-		place++
-	}
+	rows, snap := leftBatch{rows: len(places), ids: j.left.source.Rows().Pick(places)}, j.left.source.Snapshot
 	names := []string{j.leftColumn}
 	if j.keys != nil {
 		names = append(names, j.keys.left...)

@@ -1,8 +1,10 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"runtime"
+	"slices"
 
 	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
@@ -76,7 +78,8 @@ func (s *Searcher) scanScope(ctx context.Context, env work.Env, reader *vectorRe
 
 // scanUnindexed offers each group of queries its rows among those that the index, if any, does not cover.
 func (s *Searcher) scanUnindexed(ctx context.Context, groups [][]*query) error {
-	if s.snap.RowsFrom(s.firstUnindexed()) == 0 {
+	first := s.firstUnindexed()
+	if s.snap.RowsFrom(first) == 0 {
 		return nil
 	}
 	groupOf := make([]int32, groups[len(groups)-1][0].key+1) // by key, from 1
@@ -85,7 +88,7 @@ func (s *Searcher) scanUnindexed(ctx context.Context, groups [][]*query) error {
 	}
 	members := make([][]vector.Row, len(groups))
 	column, unusable := s.snap.Column(s.column), int64(0)
-	for chunk, err := range s.snap.Chunks(ctx, s.firstUnindexed()) {
+	for chunk, err := range s.snap.Chunks(ctx, first) {
 		if err != nil {
 			return err
 		}
@@ -96,10 +99,16 @@ func (s *Searcher) scanUnindexed(ctx context.Context, groups [][]*query) error {
 		if err != nil {
 			return err
 		}
-		unusable += int64(chunk.Rows() - len(rows))
+		for i := 0; i < chunk.Rows() && len(rows) < chunk.Rows(); i++ {
+			if id := chunk.RowID(i); id >= first && s.domain.Has(id) {
+				if _, usable := slices.BinarySearchFunc(rows, id, func(row vector.Row, id uint64) int { return cmp.Compare(row.ID, id) }); !usable {
+					unusable++
+				}
+			}
+		}
 		var met, pairs []int
 		for _, row := range rows {
-			if key := s.keyOf(row.ID); key >= 0 && int(key) < len(groupOf) && groupOf[key] > 0 {
+			if key := s.keyOf(row.ID); row.ID >= first && key >= 0 && int(key) < len(groupOf) && groupOf[key] > 0 {
 				g := int(groupOf[key] - 1)
 				if members[g] = append(members[g], row); len(members[g]) == 1 {
 					met = append(met, g)

@@ -57,7 +57,7 @@ func newScope(index *ivf.Index, locate func(uint64) uint32, ids iter.Seq[uint64]
 
 // domainScope returns the scope of the whole domain.
 func (s *Searcher) domainScope(ctx context.Context) (*scope, error) {
-	if s.domain.Whole() {
+	if s.domain.Rows == int64(s.snap.NextRowID) {
 		return &scope{members: s.index.All}, nil
 	}
 	return store.Cached(ctx, store.Key{Object: s.domain.Key, Part: "scope " + s.index.ID}, func() (*scope, int64, error) {
@@ -66,6 +66,9 @@ func (s *Searcher) domainScope(ctx context.Context) (*scope, error) {
 			return nil, 0, err
 		}
 		c := newScope(s.index, locate, s.domain.Between(0, s.index.EndID))
+		if len(c.positions) == s.index.Rows {
+			c = &scope{members: s.index.All}
+		}
 		return c, int64(4*len(c.positions) + s.index.Rows/8 + 40*len(s.index.Centroids)), nil
 	})
 }

@@ -51,7 +51,7 @@ func Unchanged(uri string, recorded, found Info, statErr error) error {
 	case found.Size != recorded.Size:
 		return fault.New(fault.ErrDamaged, "%s has changed: it had %d bytes and now has %d", uri, recorded.Size, found.Size)
 	case recorded.Tag != "" && found.Tag != recorded.Tag:
-		return fault.New(fault.ErrDamaged, "%s has changed since it was recorded: put the old file back, or remove the table and import again", uri)
+		return fault.New(fault.ErrDamaged, "%s has changed since it was recorded: put the old file back, or import again with --mode overwrite", uri)
 	}
 	return nil
 }
@@ -146,7 +146,7 @@ func (l Local) walk(name string, above []fs.FileInfo) (found []Info, err error) 
 
 // Delete implements Objects.
 func (l Local) Delete(_ context.Context, name string) error {
-	if err := os.Remove(l.URI(name)); !errors.Is(err, fs.ErrNotExist) {
+	if err := step("delete", l.URI(name), func() error { return os.Remove(l.URI(name)) }); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil

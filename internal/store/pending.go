@@ -13,6 +13,22 @@ import (
 
 const writeBuffer = 256 << 10
 
+// ErrNotDurable means that an object is in place, but might not outlive a crash.
+var ErrNotDurable = errors.New("its folder could not be synced")
+
+// BeforeStep, unless nil, is told of each step that changes the disk, and may fail it. It is there for tests
+// that crash at every step in turn.
+var BeforeStep func(step, path string) error
+
+func step(name, path string, f func() error) error {
+	if BeforeStep != nil {
+		if err := BeforeStep(name, path); err != nil {
+			return err
+		}
+	}
+	return f()
+}
+
 // pendingFile is written under a hidden name beside its path and published once it is durable.
 type pendingFile struct {
 	*bufio.Writer
@@ -28,9 +44,14 @@ func createPending(path string, makeFolders bool, publish func(from, to string) 
 			return nil, err
 		}
 	}
-	file, err := os.OpenFile(filepath.Join(folder, "."+rand.Text()+".tmp"), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	var file *os.File
+	hidden := filepath.Join(folder, "."+rand.Text()+".tmp")
+	err := step("create", hidden, func() (err error) {
+		file, err = os.OpenFile(hidden, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		return errors.Unwrap(err) // without the hidden name
+	})
 	if err != nil {
-		return nil, fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+		return nil, fmt.Errorf("cannot write %s: %w", path, err)
 	}
 	if old, err := os.Stat(path); err == nil {
 		_ = file.Chmod(old.Mode().Perm()) // not every file system has modes
@@ -40,13 +61,16 @@ func createPending(path string, makeFolders bool, publish func(from, to string) 
 
 func (p *pendingFile) Commit() error {
 	defer p.Abort()
-	if err := errors.Join(p.Flush(), p.file.Sync(), p.file.Close()); err != nil {
+	if err := errors.Join(p.Flush(), step("sync", p.file.Name(), p.file.Sync), p.file.Close()); err != nil {
 		return fmt.Errorf("cannot write %s: %w", p.path, err)
 	}
-	if err := p.publish(p.file.Name(), p.path); err != nil {
+	if err := step("publish", p.path, func() error { return p.publish(p.file.Name(), p.path) }); err != nil {
 		return err
 	}
-	return syncFolder(filepath.Dir(p.path))
+	if err := syncFolder(filepath.Dir(p.path)); err != nil {
+		return fmt.Errorf("%s was written, but %w: %w", p.path, ErrNotDurable, err)
+	}
+	return nil
 }
 
 func (p *pendingFile) Abort() {
@@ -61,7 +85,7 @@ func makeDurableFolder(path string) error {
 	if err := makeDurableFolder(filepath.Dir(path)); err != nil {
 		return err
 	}
-	if err := os.Mkdir(path, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := step("mkdir", path, func() error { return os.Mkdir(path, 0o777) }); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return syncFolder(filepath.Dir(path))
@@ -76,5 +100,5 @@ func syncFolder(path string) error {
 		return err
 	}
 	defer folder.Close()
-	return folder.Sync()
+	return step("sync folder", path, folder.Sync)
 }

@@ -1,12 +1,11 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
-	"math"
-	"regexp"
 	"strconv"
 	"time"
 
@@ -16,72 +15,18 @@ import (
 	"github.com/adjoindb/adjoin/internal/store"
 )
 
-const (
-	versionsFolder = "_versions"
-	// hintName holds a recent version's number, which saves listing them. It may be stale or missing.
-	hintName = "_latest"
-)
-
-// manifestName inverts the number, so that the newest version lists first.
-func manifestName(version uint64) string {
-	return fmt.Sprintf("%s/%020d.json", versionsFolder, math.MaxUint64-version)
-}
-
-var manifestPattern = regexp.MustCompile(`^` + versionsFolder + `/(\d{20})\.json$`)
-
-func readManifest(ctx context.Context, st store.Store, version uint64) (*Manifest, error) {
-	data, err := st.Get(ctx, manifestName(version))
-	if err != nil {
-		return nil, err
-	}
-	return unmarshalManifest(st.URI(manifestName(version)), data)
-}
-
-// latestVersion returns 0 where there is no table.
-func latestVersion(ctx context.Context, st store.Store) (uint64, error) {
-	hint, _ := st.Get(ctx, hintName)
-	hinted, _ := strconv.ParseUint(string(hint), 10, 63)
-	for version := hinted; version > 0; version++ {
-		_, err := st.Stat(ctx, manifestName(version))
-		switch {
-		case err == nil:
-			continue
-		case !errors.Is(err, fs.ErrNotExist):
-			return 0, err
-		case version > hinted:
-			return version - 1, nil
-		}
-		break
-	}
-	manifests, err := st.List(ctx, versionsFolder)
-	for _, manifest := range manifests {
-		if match := manifestPattern.FindStringSubmatch(manifest.Name); match != nil {
-			inverted, err := strconv.ParseUint(match[1], 10, 64)
-			return math.MaxUint64 - inverted, err
-		}
-	}
-	return 0, err
-}
-
-// latestManifest returns nil where there is no table.
-func latestManifest(ctx context.Context, st store.Store) (*Manifest, error) {
-	version, err := latestVersion(ctx, st)
-	if version == 0 || err != nil {
-		return nil, err
-	}
-	return readManifest(ctx, st, version)
-}
-
-// Exists reports whether the store holds a table.
-func Exists(ctx context.Context, st store.Store) (bool, error) {
-	version, err := latestVersion(ctx, st)
-	return version > 0, err
-}
-
 // transaction is a write under way. It owns the objects that it stored until a commit refers to them.
 type transaction struct {
-	store   store.Store
+	store store.Store
+	// base was the latest version when it began, and is empty if there was none.
+	base    *Manifest
 	written []string
+}
+
+// begin starts a write to a table that exists.
+func begin(ctx context.Context, st store.Store) (*transaction, error) {
+	base, err := existing(ctx, st)
+	return &transaction{store: st, base: base}, err
 }
 
 // abort removes what the transaction wrote, unless it committed or may have.
@@ -93,30 +38,80 @@ func discard(ctx context.Context, objects store.Objects, names []string) {
 	}
 }
 
+// errNoChange tells commit that the latest version is already what is wanted.
+var errNoChange = errors.New("nothing to change")
+
 // commit applies change to a copy of the latest manifest, which has version 0 where there is no table yet,
-// and stores the result as the next version. When another writer takes that number first, it starts again.
+// and stores the result as the next version. When another writer takes that number first, it discards what
+// change wrote and starts again.
 func (t *transaction) commit(ctx context.Context, operation string, change func(next *Manifest) error) (*Snapshot, error) {
-	for {
+	for kept := len(t.written); ; t.written = t.written[:kept] {
 		latest, err := latestManifest(ctx, t.store)
 		if err != nil {
 			return nil, err
 		}
-		next := &Manifest{TableID: uuid.NewString()}
-		if latest != nil {
-			next = latest.clone()
-		}
-		if err := errors.Join(change(next), ctx.Err()); err != nil {
+		snap, err := t.prepare(ctx, latest, operation, change)
+		switch {
+		case errors.Is(err, errNoChange):
+			return newSnapshot(ctx, t.store, latest)
+		case errors.Is(err, fault.ErrDamaged) && latest != nil:
+			// What it read may have been superseded and vacuumed.
+			if version, _ := latestVersion(ctx, t.store); version <= latest.Version {
+				return nil, err
+			}
+		case err != nil:
 			return nil, err
+		default:
+			if won, err := t.publish(context.WithoutCancel(ctx), snap.Manifest); won || err != nil {
+				return snap, err
+			}
 		}
-		next.Version, next.CommitID, next.Time, next.Operation = next.Version+1, uuid.NewString(), time.Now().UTC(), operation
-		won, err := t.publish(context.WithoutCancel(ctx), next)
-		if err != nil {
-			return nil, err
-		}
-		if won {
-			return newSnapshot(t.store, next)
+		discard(ctx, t.store, t.written[kept:])
+	}
+}
+
+// prepare returns the version that would follow latest, which is nil where there is no table yet.
+func (t *transaction) prepare(ctx context.Context, latest *Manifest, operation string, change func(next *Manifest) error) (*Snapshot, error) {
+	next := &Manifest{TableID: uuid.NewString()}
+	if latest != nil {
+		next = latest.clone()
+	}
+	if err := t.checkStillValid(ctx, next); err != nil {
+		return nil, err
+	}
+	if err := cmp.Or(change(next), ctx.Err()); err != nil {
+		return nil, err
+	}
+	next.Version, next.CommitID, next.Time, next.Operation = next.Version+1, uuid.NewString(), time.Now().UTC(), operation
+	snap, err := newSnapshot(ctx, t.store, next)
+	if err == nil {
+		next.Rows = snap.live.Rows
+	}
+	return snap, err
+}
+
+// checkStillValid refuses to commit to another table than the one begun with, or files that a vacuum may remove.
+func (t *transaction) checkStillValid(ctx context.Context, latest *Manifest) error {
+	if t.base.Version > 0 && t.base.TableID != latest.TableID {
+		return fault.New(fault.ErrConflict, "%s was removed or replaced meanwhile", t.store.URI(""))
+	}
+	for i := 0; i < len(t.written) && latest.Vacuums != t.base.Vacuums; i++ {
+		info, err := t.store.Stat(ctx, t.written[i])
+		if errors.Is(err, fs.ErrNotExist) || err == nil && info.Modified.Before(latest.Floor) {
+			return fault.New(fault.ErrConflict, "a vacuum meanwhile gave up files as old as this write's: try again")
+		} else if err != nil {
+			return err
 		}
 	}
+	return nil
+}
+
+// sameEpoch refuses work that was meant for rows which have since been replaced as a whole.
+func (t *transaction) sameEpoch(latest *Manifest) error {
+	if t.base.Version > 0 && t.base.Epoch != latest.Epoch {
+		return fault.New(fault.ErrConflict, "%s was overwritten or restored meanwhile: try again", t.store.URI(""))
+	}
+	return nil
 }
 
 // publish reports whether next became its version. Any failed put is settled by reading the version back.
@@ -127,23 +122,15 @@ func (t *transaction) publish(ctx context.Context, next *Manifest) (bool, error)
 	}
 	if putErr := t.store.PutIfAbsent(ctx, manifestName(next.Version), data); putErr != nil {
 		stored, err := readManifest(ctx, t.store, next.Version)
-		if err != nil {
-			t.written = nil
-			return false, fmt.Errorf("cannot commit version %d of %s: %w", next.Version, t.store.URI(""), putErr)
-		}
-		if stored.CommitID != next.CommitID {
+		if err == nil && stored.CommitID != next.CommitID || errors.Is(err, errDropped) && errors.Is(putErr, fs.ErrExist) {
 			return false, nil
+		}
+		if err != nil || errors.Is(putErr, store.ErrNotDurable) {
+			t.written = nil
+			return false, fmt.Errorf("version %d of %s may or may not be committed: %w", next.Version, t.store.URI(""), putErr)
 		}
 	}
 	t.written = nil
 	_ = store.Put(ctx, t.store, hintName, strconv.AppendUint(nil, next.Version, 10))
 	return true, nil
-}
-
-// sameTable refuses to commit work that was based on a table since replaced.
-func sameTable(base, next *Manifest) error {
-	if base.TableID != next.TableID {
-		return fault.New(fault.ErrConflict, "the table was removed or replaced meanwhile")
-	}
-	return nil
 }

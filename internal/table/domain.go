@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math/bits"
+	"slices"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -30,12 +31,21 @@ type Domain struct {
 	Key  string
 	Rows int64
 	// ids has a bit for each member, unless the members are every id below all.
-	ids bitset.BitSet
-	all uint64
+	ids   bitset.BitSet
+	all   uint64
+	whole bool
 }
 
-// Whole reports whether every row that the table ever had is a member.
-func (d *Domain) Whole() bool { return d.all > 0 }
+// Whole reports whether every row of the snapshot is a member.
+func (d *Domain) Whole() bool { return d.whole }
+
+// Count returns how many members there are from firstID up to endID.
+func (d *Domain) Count(firstID, endID uint64) int64 {
+	if d.all > 0 || firstID >= endID {
+		return int64(endID - min(firstID, endID))
+	}
+	return int64(d.ids.OnesBetween(uint(firstID), uint(endID)))
+}
 
 // Has reports whether a row is a member.
 func (d *Domain) Has(id uint64) bool { return id < d.all || d.ids.Test(uint(id)) }
@@ -59,6 +69,30 @@ func (d *Domain) Between(firstID, endID uint64) iter.Seq[uint64] {
 	}
 }
 
+// Next returns up to n members from *from on, and moves that past them.
+func (d *Domain) Next(from *uint64, n int) (ids []uint64) {
+	for id := range d.Between(*from, NoRow) {
+		if len(ids) == n {
+			break
+		}
+		ids, *from = append(ids, id), id+1
+	}
+	return ids
+}
+
+// Pick returns the ids of the members at some places, in order. It sorts the places.
+func (d *Domain) Pick(places []int) (ids []uint64) {
+	slices.Sort(places)
+	place := 0
+	for id := range d.Between(0, NoRow) {
+		if len(ids) < len(places) && places[len(ids)] == place {
+			ids = append(ids, id)
+		}
+		place++
+	}
+	return ids
+}
+
 // Touches reports whether any of a chunk's rows may be a member.
 func (d *Domain) Touches(chunk Chunk) bool {
 	for range d.Between(chunk.RowID(0), chunk.EndID()) {
@@ -68,7 +102,7 @@ func (d *Domain) Touches(chunk Chunk) bool {
 }
 
 // All returns the domain of every row.
-func (s *Snapshot) All() *Domain { return &Domain{Key: s.CommitID, Rows: s.Rows(), all: s.NextRowID} }
+func (s *Snapshot) All() *Domain { return s.live }
 
 // Domain builds a filter's domain, or finds it in the cache.
 func (s *Snapshot) Domain(ctx context.Context, env work.Env, filter Filter) (*Domain, error) {
@@ -90,26 +124,20 @@ func (s *Snapshot) Domain(ctx context.Context, env work.Env, filter Filter) (*Do
 		if err != nil {
 			return nil, 0, err
 		}
+		if s.live.all == 0 {
+			ids.InPlaceIntersection(&s.live.ids)
+		}
 		if filter.Allow != nil {
-			ids.InPlaceIntersection(s.dense(filter.Allow))
+			ids.InPlaceIntersection(dense(filter.Allow.IDs, s.NextRowID))
 		}
 		if filter.Block != nil {
-			ids.InPlaceDifference(s.dense(filter.Block))
+			ids.InPlaceDifference(dense(filter.Block.IDs, s.NextRowID))
 		}
 		if rows := int64(ids.Count()); rows < s.Rows() {
 			return &Domain{Key: key, Rows: rows, ids: *ids}, int64(s.NextRowID / 8), nil
 		}
 		return s.All(), 0, nil
 	})
-}
-
-// dense returns the ids of a set that the table has given out.
-func (s *Snapshot) dense(set *formats.RowSet) *bitset.BitSet {
-	ids := bitset.New(uint(s.NextRowID))
-	for it := set.IDs.Iterator(); it.HasNext() && it.PeekNext() < s.NextRowID; {
-		ids.Set(uint(it.Next()))
-	}
-	return ids
 }
 
 // passing returns the rows for which a predicate is true. Workers take whole row groups.
@@ -133,26 +161,43 @@ func (s *Snapshot) passing(ctx context.Context, env work.Env, where *predicate.P
 			if err != nil {
 				return err
 			}
-			passed, err := where.Eval(arrays, chunk.Rows())
-			if err != nil {
+			if err := s.markPassing(ids.Words(), chunk, arrays, where); err != nil {
 				return fmt.Errorf("%s: %w", chunk.file.uri, err)
 			}
-			chunk.mark(ids.Words(), passed)
 		}
 		return nil
 	})
 }
 
-// mark sets the bits of the ids of the chunk's rows that passed. Neighbouring chunks may do so at the same time.
-func (c Chunk) mark(ids, passed []uint64) {
-	first, shift := c.RowID(0)/64, c.RowID(0)%64
+// markPassing sets the bits of the ids of a chunk's rows that pass. Neighbouring chunks may do so at the same time.
+// Deleted rows are not evaluated, since one of them could raise an error.
+func (s *Snapshot) markPassing(ids []uint64, chunk Chunk, arrays []arrow.Array, where *predicate.Predicate) (err error) {
+	rows := chunk.Rows()
+	var live []columns.Ref
+	if int64(rows) != s.live.Count(chunk.RowID(0), chunk.EndID()) || chunk.file.ids != nil {
+		live = s.live.places(chunk)
+		rows = len(live)
+	}
+	for i := 0; i < len(arrays) && rows < chunk.Rows() && err == nil; i++ {
+		arrays[i], err = columns.Gather(arrays[i].DataType(), arrays[i:i+1], live)
+	}
+	if err != nil || rows == 0 {
+		return err
+	}
+	passed, err := where.Eval(arrays, rows)
+	first, shift := chunk.RowID(0)/64, chunk.RowID(0)%64
 	for w, word := range passed {
-		for i, part := range [2]uint64{word << shift, word >> (64 - shift)} {
+		for ; live != nil && word != 0; word &= word - 1 {
+			id := chunk.RowID(int(live[w*64+bits.TrailingZeros64(word)].Row))
+			atomic.OrUint64(&ids[id/64], 1<<(id%64))
+		}
+		for i, part := range [2]uint64{word << shift, word >> (64 - shift)} { // consecutive ids, a word at a time
 			if part != 0 {
 				atomic.OrUint64(&ids[first+uint64(w+i)], part)
 			}
 		}
 	}
+	return err
 }
 
 // rowGroups returns all chunks, by row group.
@@ -170,14 +215,21 @@ func (s *Snapshot) rowGroups(ctx context.Context) (groups [][]Chunk, err error) 
 	return groups, nil
 }
 
+// places returns the members among a chunk's rows.
+func (d *Domain) places(chunk Chunk) []columns.Ref {
+	refs := make([]columns.Ref, 0, chunk.Rows())
+	for row := range chunk.Rows() {
+		if d.Has(chunk.RowID(row)) {
+			refs = append(refs, columns.Ref{Row: int32(row)})
+		}
+	}
+	return refs
+}
+
 // members returns the rows of a chunk's column that are in the domain.
 func (d *Domain) members(chunk Chunk, column arrow.Array) (arrow.Array, error) {
-	var refs []columns.Ref
-	for id := range d.Between(chunk.RowID(0), chunk.EndID()) {
-		refs = append(refs, columns.Ref{Row: int32(id - chunk.RowID(0))})
+	if refs := d.places(chunk); len(refs) < column.Len() {
+		return columns.Gather(column.DataType(), []arrow.Array{column}, refs)
 	}
-	if len(refs) == column.Len() {
-		return column, nil
-	}
-	return columns.Gather(column.DataType(), []arrow.Array{column}, refs)
+	return column, nil
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/google/uuid"
@@ -133,6 +134,24 @@ type fragmentFile struct {
 	// uri is for messages, and key for the cache.
 	uri, key string
 	read     formats.ReadAt
+	// ids has each row's id less the first, unless they are consecutive.
+	ids []uint32
+}
+
+func (f *fragmentFile) rowID(offset int64) uint64 {
+	if f.ids != nil {
+		offset = int64(f.ids[offset])
+	}
+	return f.Fragment.FirstID + uint64(offset)
+}
+
+// offset is the inverse of rowID.
+func (f *fragmentFile) offset(id uint64) int64 {
+	if f.ids == nil {
+		return int64(id - f.Fragment.FirstID)
+	}
+	offset, _ := slices.BinarySearch(f.ids, uint32(id-f.Fragment.FirstID))
+	return int64(offset)
 }
 
 // openFragment reads a fragment's footer, or finds it in the cache.
@@ -145,6 +164,7 @@ func openFragment(ctx context.Context, objects store.Objects, f Fragment) (*frag
 	type footer struct {
 		parquet *formats.Parquet
 		tail    []byte
+		ids     []uint32
 	}
 	reader := func(tail []byte) formats.ReadAt {
 		return func(ctx context.Context, p []byte, offset int64) error {
@@ -156,22 +176,36 @@ func openFragment(ctx context.Context, objects store.Objects, f Fragment) (*frag
 	}
 	found, err := store.Cached(ctx, store.Key{Object: key, Part: "footer"}, func() (found footer, _ int64, err error) {
 		if f.TailOffset > 0 {
-			found.tail = make([]byte, f.Size-f.TailOffset)
-			if err := objects.ReadAt(ctx, f.info(), found.tail, f.TailOffset); err != nil {
+			if found.tail, err = readTail(ctx, objects, f); err != nil {
 				return found, 0, err
-			}
-			if store.Checksum(found.tail) != f.TailChecksum {
-				return found, 0, damaged(uri)
 			}
 		}
 		found.parquet, err = formats.OpenParquet(ctx, uri, f.Size, reader(found.tail))
 		if err != nil {
 			return found, 0, err
 		}
+		ids, err := f.IDs.read(ctx, objects)
+		if err != nil {
+			return found, 0, err
+		}
+		for it := ids.Iterator(); it.HasNext(); {
+			found.ids = append(found.ids, uint32(it.Next()-f.FirstID))
+		}
 		const columnChunkBytes = 512
-		return found, int64(len(found.tail) + columnChunkBytes*(len(found.parquet.Chunks)+1)*found.parquet.Schema.NumFields()), nil
+		return found, int64(len(found.tail) + 4*len(found.ids) + columnChunkBytes*(len(found.parquet.Chunks)+1)*found.parquet.Schema.NumFields()), nil
 	})
-	return &fragmentFile{found.parquet, f, uri, key, reader(found.tail)}, err
+	return &fragmentFile{found.parquet, f, uri, key, reader(found.tail), found.ids}, err
+}
+
+func readTail(ctx context.Context, objects store.Objects, f Fragment) ([]byte, error) {
+	tail := make([]byte, f.Size-f.TailOffset)
+	if err := objects.ReadAt(ctx, f.info(), tail, f.TailOffset); err != nil {
+		return nil, err
+	}
+	if store.Checksum(tail) != f.TailChecksum {
+		return nil, damaged(objects.URI(f.Name))
+	}
+	return tail, nil
 }
 
 // readChecked fills p from whole blocks that it verifies, and from the tail.

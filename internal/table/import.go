@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
 	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/adjoindb/adjoin/internal/columns"
@@ -20,8 +21,10 @@ type Mode string
 
 // The modes.
 const (
-	Create Mode = "create"
-	Append Mode = "append"
+	Create    Mode = "create"
+	Append    Mode = "append"
+	Upsert    Mode = "upsert"
+	Overwrite Mode = "overwrite"
 )
 
 // importer is one import: rows to add, and what they must agree with.
@@ -31,20 +34,26 @@ type importer struct {
 	source     string
 	schema     *arrow.Schema
 	dimensions columns.Dimensions
+	// keys is nil except in an upsert.
+	keys *keySet
 }
 
 // Import copies a stream into the table.
-func Import(ctx context.Context, env work.Env, st store.Store, mode Mode, stream columns.Stream) (*Snapshot, error) {
+func Import(ctx context.Context, env work.Env, st store.Store, mode Mode, key []string, stream columns.Stream) (*Snapshot, error) {
 	schema, err := formats.Stored(ctx, stream.Schema)
 	if err != nil {
 		return nil, err
 	}
-	im, err := beginImport(ctx, st, mode, stream.Name, schema)
+	im, err := beginImport(ctx, st, mode, key, stream.Name, schema)
 	if err != nil {
 		return nil, err
 	}
 	defer im.abort(ctx)
-	fragments, err := writeFragments(ctx, st, stream.Schema, checked(env, stream, im.dimensions))
+	batches := checked(env, "import", stream, im.dimensions)
+	if im.keys != nil {
+		batches = im.keys.collect(batches)
+	}
+	fragments, err := writeFragments(ctx, st, stream.Schema, batches)
 	for _, fragment := range fragments {
 		im.written = append(im.written, fragment.Name)
 	}
@@ -56,15 +65,24 @@ func Import(ctx context.Context, env work.Env, st store.Store, mode Mode, stream
 
 // ImportInPlace adds the files of a Plain snapshot to the table without copying them, except those that it
 // already has. It reads their vectors once, to check the lengths.
-func ImportInPlace(ctx context.Context, env work.Env, st store.Store, mode Mode, plain *Snapshot) (*Snapshot, error) {
+func ImportInPlace(ctx context.Context, env work.Env, st store.Store, mode Mode, key []string, plain *Snapshot) (*Snapshot, error) {
 	if plain == nil || plain.Stored() || slices.ContainsFunc(plain.Fragments, func(f Fragment) bool { return !f.InPlace }) {
 		return nil, fault.New(fault.ErrOption, "only plain Parquet files can be left in place")
 	}
-	im, err := beginImport(ctx, st, mode, plain.Name, plain.Schema)
+	if mode == Upsert {
+		return nil, fault.New(fault.ErrOption, "an upsert copies its rows, and cannot leave them in place")
+	}
+	im, err := beginImport(ctx, st, mode, key, plain.Name, plain.Schema)
 	if err != nil {
 		return nil, err
 	}
-	for _, err := range checked(env, plain.Scan(ctx, env, im.dimensions.Vectors(), plain.All()), im.dimensions) {
+	unseen := plain.within(plain.Fragments)
+	if mode == Append {
+		if unseen.Fragments, err = im.base.unseen(plain.Fragments); err != nil {
+			return nil, err
+		}
+	}
+	for _, err := range checked(env, "import", unseen.Scan(ctx, env, im.dimensions.Vectors(), plain.All()), im.dimensions) {
 		if err != nil {
 			return nil, err
 		}
@@ -73,23 +91,30 @@ func ImportInPlace(ctx context.Context, env work.Env, st store.Store, mode Mode,
 }
 
 // beginImport refuses what it can before any row is read.
-func beginImport(ctx context.Context, st store.Store, mode Mode, source string, schema *arrow.Schema) (*importer, error) {
-	if mode != Create && mode != Append {
-		return nil, fault.New(fault.ErrOption, "unknown mode %q: use create or append", mode)
+func beginImport(ctx context.Context, st store.Store, mode Mode, key []string, source string, schema *arrow.Schema) (im *importer, err error) {
+	if !slices.Contains([]Mode{Create, Append, Upsert, Overwrite}, mode) {
+		return nil, fault.New(fault.ErrOption, "unknown mode %q: use create, append, upsert or overwrite", mode)
 	}
-	im := &importer{transaction{store: st}, mode, source, schema, columns.NewDimensions(schema)}
-	latest, err := latestManifest(ctx, st)
-	if err != nil {
+	if (mode == Upsert) != (len(key) > 0) {
+		return nil, fault.New(fault.ErrOption, "--mode upsert needs --key, and no other mode takes one")
+	}
+	im = &importer{transaction: transaction{store: st}, mode: mode, source: source, schema: schema, dimensions: columns.NewDimensions(schema)}
+	if mode == Upsert {
+		if im.keys, err = newKeySet(source, schema, key); err != nil {
+			return nil, err
+		}
+	}
+	if im.base, err = latestManifest(ctx, st); err != nil {
 		return nil, err
 	}
-	if latest == nil {
+	if im.base == nil {
+		im.base = &Manifest{}
 		return im, checkVacant(ctx, st)
 	}
-	if err := im.fit(latest); err != nil {
-		return nil, err
-	}
-	im.dimensions = maps.Clone(latest.Dimensions)
-	return im, nil
+	fitted := im.base.clone()
+	err = im.fit(fitted)
+	im.dimensions = fitted.Dimensions
+	return im, err
 }
 
 // ownName matches what a table's writers store, finished or not.
@@ -123,6 +148,9 @@ func (im *importer) fit(m *Manifest) (err error) {
 	if difference := columns.Difference(schema, im.schema); difference != "" {
 		return fault.New(fault.ErrInput, "%s differs from the table: %s", im.source, difference)
 	}
+	if im.mode == Overwrite {
+		m.Dimensions = maps.Clone(im.dimensions)
+	}
 	for name, dim := range im.dimensions {
 		if known := m.Dimensions[name]; known == 0 {
 			m.Dimensions[name] = dim
@@ -133,20 +161,47 @@ func (im *importer) fit(m *Manifest) (err error) {
 	return nil
 }
 
+// unseen returns the files that the version does not have. One that it has must not have changed.
+func (m *Manifest) unseen(files []Fragment) (unseen []Fragment, err error) {
+	known := map[string]Fragment{}
+	for _, fragment := range m.Fragments {
+		known[fragment.Name] = fragment
+	}
+	for _, file := range files {
+		old, ok := known[file.Name]
+		if !ok {
+			known[file.Name], unseen = file, append(unseen, file)
+		} else if err := store.Unchanged(old.Name, old.info(), file.info(), nil); err != nil {
+			return nil, err
+		}
+	}
+	return unseen, nil
+}
+
 func (im *importer) finish(ctx context.Context, fragments []Fragment) (*Snapshot, error) {
 	return im.commit(ctx, string(im.mode), func(next *Manifest) error {
-		known := map[string]Fragment{}
-		for _, fragment := range next.Fragments {
-			known[fragment.Name] = fragment
+		if err := im.fit(next); err != nil {
+			return err
 		}
-		for _, fragment := range fragments {
-			if old, ok := known[fragment.Name]; ok {
-				if err := store.Unchanged(old.Name, old.info(), fragment.info(), nil); err != nil {
-					return err
-				}
+		if im.mode == Overwrite {
+			next.Epoch, next.Fragments, next.Deleted = next.Epoch+1, nil, nil
+			for i, index := range next.Indexes {
+				next.Indexes[i] = Index{Column: index.Column, Spec: index.Spec}
 			}
 		}
-		next.add(slices.DeleteFunc(slices.Clone(fragments), func(f Fragment) bool { return known[f.Name].Name != "" }))
-		return im.fit(next)
+		added, err := next.unseen(fragments)
+		if err != nil {
+			return err
+		}
+		if len(added) == 0 && next.Version > 0 && im.mode != Overwrite {
+			return errNoChange
+		}
+		if im.keys != nil && next.Version > 0 {
+			if _, err := im.deleteWhere(ctx, next, func(latest *Snapshot) (*roaring64.Bitmap, error) { return im.keys.find(ctx, latest) }); err != nil {
+				return err
+			}
+		}
+		next.add(added)
+		return nil
 	})
 }

@@ -19,16 +19,12 @@ type Built struct {
 	// Sample is rows to calibrate with.
 	Sample   []vector.Row
 	segments []ivf.SegmentInfo
+	written  []string
 }
 
 // BuildIndex indexes a vector column into objects. On failure it leaves nothing there.
 func (s *Snapshot) BuildIndex(ctx context.Context, env work.Env, objects store.Objects, column string, spec ivf.Spec) (*Built, error) {
-	if spec.Lean {
-		if err := s.checkLean(ctx, column); err != nil {
-			return nil, err
-		}
-	}
-	staged, err := ivf.Stage(s.indexInput(ctx, env, column, spec.Metric))
+	staged, err := s.stage(ctx, env, column, spec, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -37,69 +33,101 @@ func (s *Snapshot) BuildIndex(ctx context.Context, env work.Env, objects store.O
 		return nil, err
 	}
 	built := &Built{Sample: sample}
-	if built.segments, err = ivf.WriteSegments(ctx, env, objects, model, staged); err == nil {
-		built.Index, err = ivf.Open(ctx, objects, model, built.segments)
+	return built, built.extend(ctx, env, objects, model, staged)
+}
+
+// extend adds segments of the staged rows to those that b has, and opens them all.
+func (b *Built) extend(ctx context.Context, env work.Env, objects store.Objects, model *ivf.Model, staged *ivf.Staged) error {
+	added, err := ivf.WriteSegments(ctx, env, objects, model, staged)
+	for _, segment := range added {
+		b.segments, b.written = append(b.segments, segment), append(b.written, segment.Name)
+	}
+	if err == nil {
+		b.Index, err = ivf.Open(ctx, objects, model, b.segments)
 	}
 	if err != nil {
-		discard(ctx, objects, built.names())
-		return nil, err
+		discard(ctx, objects, b.written)
 	}
-	return built, nil
+	return err
 }
 
-func (b *Built) names() (names []string) {
-	for _, segment := range b.segments {
-		names = append(names, segment.Name)
+// stage reads the rows from firstID on for indexing.
+func (s *Snapshot) stage(ctx context.Context, env work.Env, column string, spec ivf.Spec, firstID uint64) (*ivf.Staged, error) {
+	if spec.Lean {
+		if err := s.checkLean(ctx, column); err != nil {
+			return nil, err
+		}
 	}
-	return names
-}
-
-func (s *Snapshot) indexInput(ctx context.Context, env work.Env, column string, metric vector.Metric) ivf.Input {
 	half := s.Project([]string{column}).Field(0).Type.(*arrow.ListType).Elem().ID() == arrow.FLOAT16
-	input := ivf.Input{Dim: max(s.Dimensions[column], 1), Half: half}
+	input := ivf.Input{Dim: max(s.Dimensions[column], 1), Half: half, FirstID: firstID}
 	if s.Dimensions[column] > 0 { // else there is no vector yet, and the index covers nothing
 		input.EndID = s.NextRowID
 	}
 	input.Rows = func(yield func([]vector.Row, error) bool) {
-		reader, progress := s.Column(column), env.Stage("read", s.Rows())
-		for chunk, err := range s.Chunks(ctx, 0) {
+		reader, progress := s.Column(column), env.Stage("read", s.RowsFrom(firstID))
+		for chunk, err := range s.Chunks(ctx, firstID) {
 			var rows []vector.Row
 			if err == nil {
-				rows, err = reader.Vectors(ctx, chunk, metric)
+				rows, err = reader.Vectors(ctx, chunk, spec.Metric)
 			}
+			rows = slices.DeleteFunc(rows, func(row vector.Row) bool { return row.ID < firstID || !s.live.Has(row.ID) })
 			if !yield(rows, err) || err != nil {
 				return
 			}
-			progress(chunk.Rows())
+			progress(len(rows))
 		}
 	}
-	return input
+	return ivf.Stage(input)
 }
 
-// AddIndex builds an index, lets calibrate complete its model, and commits it in place of any with the same
-// column and metric.
-func (s *Snapshot) AddIndex(ctx context.Context, env work.Env, column string, spec ivf.Spec, calibrate func(*Built) error) (*Snapshot, error) {
+// Calibrator completes the model of an index of a snapshot's column.
+type Calibrator func(s *Snapshot, column string, built *Built) error
+
+// begin starts a write that is based on the snapshot.
+func (s *Snapshot) begin() (*transaction, error) {
 	st, ok := s.objects.(store.Store)
 	if !ok {
 		return nil, fault.New(fault.ErrOption, "%s is not a table: import it first, with --in-place to avoid a copy", s.Name)
 	}
-	built, err := s.BuildIndex(ctx, env, st, column, spec)
+	return &transaction{store: st, base: s.Manifest}, nil
+}
+
+// AddIndex builds and calibrates an index, and commits it in place of any with the same column and metric.
+func (s *Snapshot) AddIndex(ctx context.Context, env work.Env, column string, spec ivf.Spec, calibrate Calibrator) (*Snapshot, error) {
+	t, err := s.begin()
 	if err != nil {
 		return nil, err
 	}
-	t := &transaction{st, built.names()}
-	defer t.abort(ctx)
-	if err := calibrate(built); err != nil {
+	built, err := s.BuildIndex(ctx, env, t.store, column, spec)
+	if err != nil {
 		return nil, err
 	}
-	index := Index{Column: column, Spec: spec, PartitionCount: len(built.Centroids), Segments: built.segments}
-	index.Model, err = ivf.WriteModel(ctx, st, built.Model)
+	return s.commitIndex(ctx, t, column, built, calibrate, nil)
+}
+
+// commitIndex stores a built index. One that updates an older one needs that to be still there.
+func (s *Snapshot) commitIndex(ctx context.Context, t *transaction, column string, built *Built, calibrate Calibrator, updated *Index) (_ *Snapshot, err error) {
+	t.written = built.written
+	defer t.abort(ctx)
+	if err := calibrate(s, column, built); err != nil {
+		return nil, err
+	}
+	index := Index{Column: column, Spec: built.Spec, PartitionCount: len(built.Centroids), Segments: built.segments}
+	index.Model, err = ivf.WriteModel(ctx, t.store, built.Model)
 	if t.written = append(t.written, index.Model.Name); err != nil {
 		return nil, err
 	}
 	return t.commit(ctx, "index", func(next *Manifest) error {
-		next.Indexes = slices.DeleteFunc(next.Indexes, func(old Index) bool { return old.Column == column && old.Metric == spec.Metric })
+		if err := t.sameEpoch(next); err != nil {
+			return err
+		}
+		if at := slices.IndexFunc(next.Indexes, func(old Index) bool { return old.Column == column && old.Metric == index.Metric }); at >= 0 {
+			if updated != nil && next.Indexes[at].Model != updated.Model {
+				return fault.New(fault.ErrConflict, "the index of %s was replaced by another writer meanwhile", s.Name)
+			}
+			next.Indexes = slices.Delete(next.Indexes, at, at+1)
+		}
 		next.Indexes = append(next.Indexes, index)
-		return sameTable(s.Manifest, next)
+		return nil
 	})
 }

@@ -62,13 +62,13 @@ func (r *VectorReader) Read(ctx context.Context, ids []uint32, visit func(vector
 	var page formats.Page
 	var rows []vector.Row
 	for _, id := range ids {
-		if id := uint64(id); r.file == nil || id < r.file.Fragment.FirstID || id >= r.file.Fragment.endID() {
+		if id := uint64(id); r.file == nil || id < r.file.Fragment.FirstID || id >= r.file.Fragment.EndID {
 			if err := r.open(ctx, r.snap.Fragments[r.snap.fragmentOf(id)]); err != nil {
 				return err
 			}
 			page = formats.Page{}
 		}
-		offset := int64(uint64(id) - r.file.Fragment.FirstID)
+		offset := r.file.offset(uint64(id))
 		if offset >= page.First+int64(page.Rows) {
 			page = r.pages[sort.Search(len(r.pages), func(p int) bool { return r.pages[p].First > offset })-1]
 			var err error

@@ -52,6 +52,10 @@ func describe(ctx context.Context, name string, objects store.Objects, files []F
 		_, _ = fmt.Fprintln(identity, file.key)
 	}
 	s.CommitID, s.Dimensions = fmt.Sprintf("%x", identity.Sum(nil)), columns.NewDimensions(s.Schema)
+	var err error
+	if s.live, err = liveRows(ctx, objects, s.Manifest); err != nil {
+		return nil, err
+	}
 	for _, name := range s.Dimensions.Vectors() {
 		if err := s.learnDimension(ctx, name); err != nil {
 			return nil, err
@@ -85,16 +89,18 @@ func Temporary(ctx context.Context, env work.Env, stream columns.Stream) (*Snaps
 	}
 	m := &Manifest{CommitID: uuid.NewString(), Dimensions: columns.NewDimensions(schema)}
 	s := &Snapshot{Manifest: m, Name: stream.Name, Schema: schema, objects: &store.Scratch{}}
-	fragments, err := writeFragments(ctx, s.objects, stream.Schema, checked(env, stream, m.Dimensions))
-	s.add(fragments)
+	fragments, err := writeFragments(ctx, s.objects, stream.Schema, checked(env, "import", stream, m.Dimensions))
+	if s.add(fragments); err == nil {
+		s.live, err = liveRows(ctx, s.objects, m)
+	}
 	return s, err
 }
 
 // checked passes a stream on, learning its dimensions and failing at the first vector of another length.
-func checked(env work.Env, stream columns.Stream, dimensions columns.Dimensions) func(func(arrow.RecordBatch, error) bool) {
+func checked(env work.Env, stage string, stream columns.Stream, dimensions columns.Dimensions) func(func(arrow.RecordBatch, error) bool) {
 	return func(yield func(arrow.RecordBatch, error) bool) {
 		settled := maps.Clone(dimensions)
-		progress, row := env.Stage("import", stream.Rows), int64(0)
+		progress, row := env.Stage(stage, stream.Rows), int64(0)
 		for batch, err := range stream.Batches {
 			if err == nil {
 				if err = dimensions.Check(batch, row, settled); err != nil {

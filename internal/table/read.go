@@ -29,7 +29,7 @@ func (c Chunk) rowGroup() int { return c.file.Chunks[c.number].RowGroup }
 
 // RowID returns the id of the chunk's i-th row.
 func (c Chunk) RowID(i int) uint64 {
-	return c.file.Fragment.FirstID + uint64(c.file.Chunks[c.number].First) + uint64(i)
+	return c.file.rowID(c.file.Chunks[c.number].First + int64(i))
 }
 
 // EndID returns an id above those of the chunk's rows, and not above those of later chunks.
@@ -39,7 +39,7 @@ func (c Chunk) EndID() uint64 { return c.RowID(c.Rows()-1) + 1 }
 func (s *Snapshot) Chunks(ctx context.Context, firstID uint64) iter.Seq2[Chunk, error] {
 	return func(yield func(Chunk, error) bool) {
 		for _, fragment := range s.Fragments {
-			if fragment.endID() <= firstID {
+			if fragment.EndID <= firstID {
 				continue
 			}
 			file, err := openFragment(ctx, s.objects, fragment)

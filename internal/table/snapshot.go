@@ -6,7 +6,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 
-	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/ivf"
 	"github.com/adjoindb/adjoin/internal/store"
 )
@@ -18,22 +17,28 @@ type Snapshot struct {
 	Name    string
 	Schema  *arrow.Schema
 	objects store.Objects
+	live    *Domain
 }
 
-func newSnapshot(objects store.Objects, m *Manifest) (*Snapshot, error) {
-	schema, err := m.arrowSchema()
-	return &Snapshot{Manifest: m, Name: objects.URI(""), Schema: schema, objects: objects}, err
+func newSnapshot(ctx context.Context, objects store.Objects, m *Manifest) (s *Snapshot, err error) {
+	s = &Snapshot{Manifest: m, Name: objects.URI(""), objects: objects}
+	if s.Schema, err = m.arrowSchema(); err == nil {
+		s.live, err = liveRows(ctx, objects, m)
+	}
+	return s, err
 }
 
-// Latest opens the newest version, and checks that the files that it left in place are as they were.
+// Latest opens the newest version.
 func Latest(ctx context.Context, st store.Store) (*Snapshot, error) {
-	m, err := latestManifest(ctx, st)
+	m, err := existing(ctx, st)
 	if err != nil {
 		return nil, err
 	}
-	if m == nil {
-		return nil, fault.New(fault.ErrNotFound, "%s is not a table", st.URI(""))
-	}
+	return open(ctx, st, m)
+}
+
+// open checks that the files that a version left in place are as they were.
+func open(ctx context.Context, st store.Store, m *Manifest) (*Snapshot, error) {
 	for _, fragment := range m.Fragments {
 		if fragment.InPlace {
 			found, err := store.Local("").Stat(ctx, fragment.Name)
@@ -42,24 +47,17 @@ func Latest(ctx context.Context, st store.Store) (*Snapshot, error) {
 			}
 		}
 	}
-	return newSnapshot(st, m)
+	return newSnapshot(ctx, st, m)
 }
 
 // Stored reports whether the snapshot has a stored manifest, rather than standing for plain files or a stream.
 func (s *Snapshot) Stored() bool { return s.Version > 0 }
 
 // Rows counts the rows.
-func (s *Snapshot) Rows() int64 { return s.RowsFrom(0) }
+func (s *Snapshot) Rows() int64 { return s.live.Rows }
 
 // RowsFrom counts the rows whose id is at least id.
-func (s *Snapshot) RowsFrom(id uint64) (rows int64) {
-	for _, fragment := range s.Fragments {
-		if fragment.endID() > id {
-			rows += int64(fragment.endID() - max(fragment.FirstID, id))
-		}
-	}
-	return rows
-}
+func (s *Snapshot) RowsFrom(id uint64) int64 { return s.live.Count(id, s.NextRowID) }
 
 // OpenIndex opens one of the snapshot's indexes, or finds it in the cache.
 func (s *Snapshot) OpenIndex(ctx context.Context, index Index) (*ivf.Index, error) {
@@ -87,4 +85,12 @@ func (s *Snapshot) VectorColumn(name string) (string, error) {
 		return "", fmt.Errorf("%s: %w", s.Name, err)
 	}
 	return column, nil
+}
+
+// within returns a view that reads only some of the fragments.
+func (s *Snapshot) within(fragments []Fragment) *Snapshot {
+	view := *s
+	view.Manifest = s.clone()
+	view.Fragments = fragments
+	return &view
 }

@@ -77,7 +77,7 @@ func (s *Snapshot) planTake(ctx context.Context, ids []uint64) (*takePlan, error
 			}
 			places[f] = make([]int32, len(files[f].Chunks))
 		}
-		number, row := findRow(files[f].Chunks, int64(id-s.Fragments[f].FirstID))
+		number, row := findRow(files[f].Chunks, files[f].offset(id))
 		if places[f][number] == 0 {
 			plan.chunks, plan.rows = append(plan.chunks, Chunk{files[f], number}), append(plan.rows, nil)
 			places[f][number] = int32(len(plan.chunks))
@@ -103,5 +103,5 @@ func findRow(chunks []formats.Chunk, offset int64) (number int, row int32) {
 
 // fragmentOf returns the place of the fragment that has a row.
 func (s *Snapshot) fragmentOf(id uint64) int {
-	return sort.Search(len(s.Fragments), func(f int) bool { return s.Fragments[f].endID() > id })
+	return sort.Search(len(s.Fragments), func(f int) bool { return s.Fragments[f].EndID > id })
 }

@@ -1,0 +1,87 @@
+package table
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+
+	"github.com/adjoindb/adjoin/internal/columns"
+	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/work"
+)
+
+const (
+	smallFragment = fragmentBytes / 4
+	// muchDeleted is the share of a large fragment's rows that makes it worth writing again.
+	muchDeleted = 0.1
+)
+
+// untidyRuns returns the runs of neighbouring fragments that are worth writing again as one. Files left in place
+// stay, or a later import of their folder would bring their deleted rows back.
+func (s *Snapshot) untidyRuns() (runs [][]Fragment) {
+	deleted := func(f Fragment) float64 { return 1 - float64(s.live.Count(f.FirstID, f.EndID))/float64(f.Rows) }
+	untidy := func(f Fragment) bool { return !f.InPlace && (f.Size < smallFragment || deleted(f) >= muchDeleted) }
+	for rest := s.Fragments; len(rest) > 0; {
+		n := 0
+		for n < len(rest) && untidy(rest[n]) && rest[n].EndID-rest[0].FirstID <= math.MaxUint32 {
+			n++
+		}
+		if n > 1 || n == 1 && deleted(rest[0]) > 0 {
+			runs = append(runs, rest[:n])
+		}
+		rest = rest[max(n, 1):]
+	}
+	return runs
+}
+
+// Compact writes small and much-deleted fragments again without their deleted rows. Row ids stay, so indexes
+// and other writers' deletes are not affected. With nothing to do it returns s.
+func (s *Snapshot) Compact(ctx context.Context, env work.Env) (*Snapshot, error) {
+	t, err := s.begin()
+	runs := s.untidyRuns()
+	if err != nil || len(runs) == 0 {
+		return s, err
+	}
+	defer t.abort(ctx)
+	rewritten := make([][]Fragment, len(runs))
+	for i, run := range runs {
+		if rewritten[i], err = t.rewrite(ctx, env, s.within(run)); err != nil {
+			return nil, err
+		}
+	}
+	return t.commit(ctx, "compact", func(next *Manifest) error {
+		if err := t.sameEpoch(next); err != nil {
+			return err
+		}
+		for i, run := range runs {
+			at := slices.IndexFunc(next.Fragments, func(f Fragment) bool { return f.Name == run[0].Name })
+			if at < 0 || at+len(run) > len(next.Fragments) ||
+				!slices.EqualFunc(run, next.Fragments[at:at+len(run)], func(a, b Fragment) bool { return a.Name == b.Name }) {
+				return fault.New(fault.ErrConflict, "%s was compacted by another writer meanwhile", s.Name)
+			}
+			next.Fragments = slices.Replace(next.Fragments, at, at+len(run), rewritten[i]...)
+		}
+		return t.markDeleted(ctx, next, roaring64.New())
+	})
+}
+
+// rewrite stores the live rows of a view's fragments, with their ids.
+func (t *transaction) rewrite(ctx context.Context, env work.Env, view *Snapshot) ([]Fragment, error) {
+	nextID, endID := view.Fragments[0].FirstID, view.Fragments[len(view.Fragments)-1].EndID
+	stream := view.Scan(ctx, env, columns.Names(view.Schema), view.live)
+	stream.Rows = view.live.Count(nextID, endID)
+	fragments, err := writeFragments(ctx, t.store, view.Schema, checked(env, "compact", stream, columns.Dimensions{}))
+	for _, fragment := range fragments {
+		t.written = append(t.written, fragment.Name)
+	}
+	for i := 0; i < len(fragments) && err == nil; i++ {
+		f, ids := &fragments[i], roaring64.BitmapOf(view.live.Next(&nextID, int(fragments[i].Rows))...)
+		f.FirstID, f.EndID = ids.Minimum(), ids.Maximum()+1
+		if f.EndID-f.FirstID != uint64(f.Rows) {
+			f.IDs, err = t.writeRows(ctx, ids)
+		}
+	}
+	return fragments, err
+}

@@ -1,0 +1,113 @@
+package table
+
+import (
+	"context"
+
+	"github.com/RoaringBitmap/roaring/v2/roaring64"
+	"github.com/bits-and-blooms/bitset"
+	"github.com/google/uuid"
+
+	"github.com/adjoindb/adjoin/internal/formats"
+	"github.com/adjoindb/adjoin/internal/store"
+)
+
+// RowFile is a stored set of row ids.
+type RowFile struct {
+	Name     string `json:"name"`
+	Size     int64  `json:"size"`
+	Checksum uint32 `json:"checksum"`
+}
+
+func (t *transaction) writeRows(ctx context.Context, ids *roaring64.Bitmap) (*RowFile, error) {
+	ids.RunOptimize()
+	data, err := ids.ToBytes()
+	if err != nil {
+		return nil, err
+	}
+	file := &RowFile{"_rows/" + uuid.NewString() + ".roaring", int64(len(data)), store.Checksum(data)}
+	t.written = append(t.written, file.Name)
+	return file, store.Put(ctx, t.store, file.Name, data)
+}
+
+// read returns the set, which is empty for a nil file.
+func (f *RowFile) read(ctx context.Context, objects store.Objects) (*roaring64.Bitmap, error) {
+	if f == nil {
+		return roaring64.New(), nil
+	}
+	data := make([]byte, f.Size)
+	if err := objects.ReadAt(ctx, store.Info{Name: f.Name, Size: f.Size}, data, 0); err != nil {
+		return nil, err
+	}
+	set, err := formats.ParseRowSet(data)
+	if err != nil || store.Checksum(data) != f.Checksum {
+		return nil, damaged(objects.URI(f.Name))
+	}
+	return set.IDs, nil
+}
+
+// storedRows returns the ids of the fragments' rows, deleted or not.
+func storedRows(ctx context.Context, objects store.Objects, fragments []Fragment) (*roaring64.Bitmap, error) {
+	stored := roaring64.New()
+	for _, fragment := range fragments {
+		ids, err := fragment.IDs.read(ctx, objects)
+		if err != nil {
+			return nil, err
+		}
+		if fragment.IDs == nil {
+			ids.AddRange(fragment.FirstID, fragment.EndID)
+		}
+		stored.Or(ids)
+	}
+	return stored, nil
+}
+
+// liveRows returns the domain of all of a version's rows.
+func liveRows(ctx context.Context, objects store.Objects, m *Manifest) (*Domain, error) {
+	var stored int64
+	for _, fragment := range m.Fragments {
+		stored += fragment.Rows
+	}
+	if m.Deleted == nil && stored == int64(m.NextRowID) {
+		return &Domain{Key: m.CommitID, Rows: stored, all: m.NextRowID, whole: true}, nil
+	}
+	return store.Cached(ctx, store.Key{Object: m.CommitID, Part: "live"}, func() (*Domain, int64, error) {
+		live, err := storedRows(ctx, objects, m.Fragments)
+		if err != nil {
+			return nil, 0, err
+		}
+		deleted, err := m.Deleted.read(ctx, objects)
+		if err != nil {
+			return nil, 0, err
+		}
+		live.AndNot(deleted)
+		return &Domain{Key: m.CommitID, Rows: int64(live.GetCardinality()), ids: *dense(live, m.NextRowID), whole: true}, int64(m.NextRowID / 8), nil
+	})
+}
+
+// dense returns the ids of a set that are below endID.
+func dense(set *roaring64.Bitmap, endID uint64) *bitset.BitSet {
+	ids := bitset.New(uint(endID))
+	for it := set.Iterator(); it.HasNext() && it.PeekNext() < endID; {
+		ids.Set(uint(it.Next()))
+	}
+	return ids
+}
+
+// markDeleted adds rows to those that a manifest has deleted, and forgets the ones that it no longer stores.
+func (t *transaction) markDeleted(ctx context.Context, m *Manifest, ids *roaring64.Bitmap) error {
+	deleted, err := m.Deleted.read(ctx, t.store)
+	if err != nil {
+		return err
+	}
+	stored, err := storedRows(ctx, t.store, m.Fragments)
+	if err != nil {
+		return err
+	}
+	deleted.Or(ids)
+	if deleted.And(stored); deleted.IsEmpty() {
+		m.Deleted = nil
+		return nil
+	}
+	m.Deleted, err = t.writeRows(ctx, deleted)
+	return err
+}

@@ -1,0 +1,126 @@
+package table
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/store"
+)
+
+// Garbage is what a vacuum removes.
+type Garbage struct {
+	Versions []uint64
+	Files    []store.Info
+}
+
+// Vacuum drops the untagged versions that were superseded longer ago than age, and removes the files that only
+// they need, and those of writes that never committed and are as old.
+//
+// It lists the files first, then commits what it gives up, and only then removes anything. So a writer whose
+// files it may remove sees that commit before its own, and fails.
+func Vacuum(ctx context.Context, st store.Store, age time.Duration, dryRun bool) (Garbage, error) {
+	floor := time.Now().UTC().Add(-age)
+	listed, err := st.List(ctx, "")
+	if err != nil {
+		return Garbage{}, err
+	}
+	known, err := manifests(ctx, st, listed)
+	if err != nil {
+		return Garbage{}, err
+	}
+	keptFrom := known[0].Version
+	for i, m := range known[1:] {
+		if !known[i].Time.Before(floor) && known[i].Version == m.Version+1 {
+			keptFrom = m.Version
+		}
+	}
+	giveUp := func(next *Manifest) error {
+		next.Vacuums, next.KeptFrom = next.Vacuums+1, max(next.KeptFrom, keptFrom)
+		if floor.After(next.Floor) {
+			next.Floor = floor
+		}
+		return nil
+	}
+	planned := known[0].clone()
+	_ = giveUp(planned)
+	if garbage := findGarbage(planned, known, listed); dryRun || len(garbage.Versions)+len(garbage.Files) == 0 {
+		return garbage, nil
+	}
+	committed, err := (&transaction{store: st, base: known[0]}).commit(ctx, "vacuum", giveUp)
+	if err != nil {
+		return Garbage{}, err
+	}
+	if known, err = completeHistory(ctx, st, known, committed.Manifest); err != nil {
+		return Garbage{}, err
+	}
+	garbage := findGarbage(committed.Manifest, known, listed)
+	for _, version := range garbage.Versions {
+		if err := store.Put(ctx, st, manifestName(version), []byte(tombstone)); err != nil {
+			return Garbage{}, err
+		}
+	}
+	for _, file := range garbage.Files {
+		if err := errors.Join(st.Delete(ctx, file.Name), ctx.Err()); err != nil {
+			return Garbage{}, err
+		}
+	}
+	return garbage, nil
+}
+
+// completeHistory adds every version that latest keeps to those known. A listing may have missed some.
+func completeHistory(ctx context.Context, st store.Store, known []*Manifest, latest *Manifest) ([]*Manifest, error) {
+	have := map[uint64]bool{}
+	for _, m := range known {
+		have[m.Version] = true
+	}
+	var wanted []uint64
+	for _, version := range latest.Tags {
+		wanted = append(wanted, version)
+	}
+	for version := max(latest.KeptFrom, 1); version <= latest.Version; version++ {
+		wanted = append(wanted, version)
+	}
+	for _, version := range wanted {
+		if have[version] {
+			continue
+		}
+		m, err := readManifest(ctx, st, version)
+		if errors.Is(err, errDropped) {
+			return nil, fault.New(fault.ErrConflict, "another vacuum of %s is under way", st.URI(""))
+		} else if err != nil {
+			return nil, err
+		}
+		known = append(known, m)
+	}
+	return known, nil
+}
+
+func findGarbage(latest *Manifest, known []*Manifest, listed []store.Info) (garbage Garbage) {
+	needed, inPlace := map[string]bool{}, map[string]bool{}
+	for _, m := range known {
+		kept := latest.keeps(m.Version)
+		if !kept {
+			garbage.Versions = append(garbage.Versions, m.Version)
+		}
+		for _, name := range m.files() {
+			needed[name] = needed[name] || kept
+		}
+		for _, fragment := range m.Fragments {
+			inPlace[filepath.Base(fragment.Name)] = inPlace[filepath.Base(fragment.Name)] || fragment.InPlace
+		}
+	}
+	for _, file := range listed {
+		_, isManifest := versionOf(file.Name)
+		isNeeded, wasCommitted := needed[file.Name]
+		ours := ownName.MatchString(file.Name) && !isManifest && file.Name != hintName && !inPlace[filepath.Base(file.Name)]
+		if ours && !isNeeded && (wasCommitted || file.Modified.Before(latest.Floor)) {
+			garbage.Files = append(garbage.Files, file)
+		}
+	}
+	slices.Sort(garbage.Versions)
+	return garbage
+}

@@ -1,0 +1,132 @@
+import json
+import math
+import os
+import random
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from conftest import normal, save, vectors
+
+
+def ids(adjoin, *flags):
+    return adjoin.table("export", "t", "--select", "id", *flags)["id"].to_pylist()
+
+
+def test_a_tables_life(adjoin):
+    save("a.parquet", id=[1, 2, 3], name=["a", "b", "c"], v=[[1.0], [2.0], [3.0]])
+    save("b.parquet", v=[[9.0], [4.0]], name=["B", "d"], id=[2, 4])
+    adjoin("import", "a.parquet", "t")
+    adjoin("index", "t", "--metric", "dot")
+    adjoin("tag", "t", "start")
+    adjoin("import", "b.parquet", "t", "--mode", "upsert", "--key", "id")
+    adjoin("delete", "t", "--where", "name = $n", "--param", "n=a")
+    assert (ids(adjoin), ids(adjoin, "--version", "start")) == ([3, 2, 4], [1, 2, 3])
+    assert json.loads(adjoin("search", "t", "--vector=1", "-k", 1, "--version", 1))["id"] == 1
+    adjoin("import", "b.parquet", "t", "--mode", "overwrite")
+    assert json.loads(adjoin("search", "t", "--vector=1", "-k", 1))["_distance"] == -9
+    assert "run optimize" in adjoin.stderr
+    adjoin("restore", "t", "--version", 5)
+    adjoin("tag", "t", "start", "--delete")
+    adjoin("optimize", "t")
+    history = json.loads(adjoin("history", "t", "--json"))
+    assert [commit["rows"] for commit in reversed(history)] == [3, 3, 3, 4, 3, 2, 3, 3, 3, 3]
+    adjoin("vacuum", "t", "--older-than", "0d")
+    adjoin("verify", "t")
+    adjoin("export", "t", "-o", "out.parquet")
+    for files in "t/data/*.parquet", "out.parquet":
+        rows = duckdb.sql(f"SELECT id, name, v FROM '{files}'").fetchall()
+        assert rows == [(3, "c", [3]), (2, "B", [9]), (4, "d", [4])]
+    assert pq.read_table("t/data")["id"].to_pylist() == [3, 2, 4]
+    adjoin.fails("info", "t", "--version", 1, saying=["vacuum"])
+
+
+def test_refusals_change_nothing(adjoin):
+    save("a.parquet", id=[1], v=[[1.0]])
+    save("twice.parquet", id=[7, 7], v=[[1.0], [2.0]])
+    save("null.parquet", id=pa.array([None], pa.int64()), v=[[1.0]])
+    save("other.parquet", id=["1"], v=[[1.0]])
+    adjoin("import", "a.parquet", "t")
+    upsert = "t", "--mode", "upsert", "--key", "id"
+    adjoin.fails("import", "twice.parquet", *upsert, saying=["id = 7"])
+    adjoin.fails("import", "null.parquet", *upsert, saying=["NULL key"])
+    adjoin.fails("import", "other.parquet", "t", "--mode", "overwrite", saying=['"id" is utf8'])
+    adjoin.fails("import", "a.parquet", *upsert[:3], code=2, saying=["--key"])
+    adjoin.fails("delete", "t", code=2)
+    adjoin.fails("delete", "t", "--where", "", code=2)
+    adjoin.fails("tag", "t", "12", code=2)
+    adjoin.fails("optimize", "a.parquet", code=2, saying=["not a table"])
+    assert len(json.loads(adjoin("history", "t", "--json"))) == len(os.listdir("t/data")) == 1
+
+
+def test_files_left_in_place(adjoin):
+    Path("in").mkdir()
+    for n in range(3):
+        save(f"in/{n}.parquet", id=[n], v=[[1.0]])
+        adjoin("import", "in", "t", "--in-place", "--mode", "append")
+        adjoin("delete", "t", "--where", "id = 0")
+        adjoin("optimize", "t")
+        adjoin("vacuum", "t", "--older-than", 0)
+    assert (ids(adjoin), len(os.listdir("in"))) == ([1, 2], 3)
+    Path("in/1.parquet").unlink()
+    for command in ["export", "t"], ["verify", "t"], ["search", "t", "--vector=1"]:
+        adjoin.fails(*command, saying=["1.parquet", "gone"])
+
+
+def test_eight_processes_append_at_once(adjoin, binary):
+    for n in range(200):
+        save(f"{n}.parquet", id=[n], v=[[1.0]])
+
+    def append(n):
+        subprocess.run([binary, "import", f"{n}.parquet", "t", "--mode=append", "-q"], check=True)
+
+    with ThreadPoolExecutor(8) as writers:
+        list(writers.map(append, range(200)))
+    assert json.loads(adjoin("info", "t", "--json"))["version"] == 200
+    assert sorted(ids(adjoin)) == list(range(200))
+
+
+def test_kill_at_random_moments(adjoin, binary):
+    rng = random.Random(0)
+    save("a.parquet", id=range(2000), v=vectors(normal(2000, 8)))
+    adjoin("import", "a.parquet", "t")
+    everything, odd = list(range(2000)), list(range(1, 2000, 2))
+    commands = [
+        (["delete", "t", "--where", "id % 2 = 0"], odd),
+        (["optimize", "t"], None),
+        (["import", "a.parquet", "t", "--mode", "upsert", "--key", "id"], everything),
+        (["index", "t"], None),
+        (["vacuum", "t", "--older-than", "0"], None),
+    ]
+    before = everything
+    for command, after in commands * 12:
+        with subprocess.Popen([binary, *command, "-q"]) as process:
+            time.sleep(0.005 * 60 ** rng.random())
+            process.kill()
+        adjoin("verify", "t")
+        now = ids(adjoin)
+        assert now in ([after or before] if process.returncode == 0 else [before, after])
+        before = now
+
+
+def comparable(value):
+    if isinstance(value, list | tuple):
+        return [comparable(item) for item in value]
+    if isinstance(value, dict):
+        return {key: comparable(item) for key, item in value.items()}
+    return "NaN" if isinstance(value, float) and math.isnan(value) else value
+
+
+def test_exports_keep_the_values_of_other_writers_files(adjoin):
+    if "ADJOIN_TEST_DATA" not in os.environ:
+        pytest.skip("ADJOIN_TEST_DATA does not name the folder of third-party test files")
+    folder = Path(os.environ["ADJOIN_TEST_DATA"], "parquet-testing")
+    for name in "list_columns", "nested_lists.snappy", "byte_array_decimal", "nan_in_stats":
+        path = folder / f"{name}.parquet"
+        exported = adjoin.table("export", path).to_pylist()
+        assert comparable(exported) == comparable(pq.read_table(path).to_pylist())
