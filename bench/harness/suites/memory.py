@@ -29,14 +29,14 @@ def run() -> None:
     if info["rows"] != _ROWS or info["indexes"][0]["unindexed_rows"]:
         raise WrongAnswerError(f"the table does not hold {_ROWS:,} indexed rows: {info}")
     rows = [
-        [f"`adjoin {name} {' '.join(_BUDGET)}`", f"{u.peak_bytes / 2**20:,.0f}", f"{u.seconds:.0f}"]
+        [f"`adjoin {name} {' '.join(_BUDGET)}`", f"{u.peak_bytes / 2**20:,.0f}"]
         for name, u in (("import - TABLE", imported), ("index TABLE", indexed))
     ]
-    figures = report.table(["Command", "Peak anonymous memory, MiB", "Seconds"], rows)
+    figures = report.table(["Command", "Peak anonymous memory, MiB"], rows)
     method = (
         f"{_ROWS:,} clustered float32 vectors of {_DIM} dimensions ({_ROWS * _DIM * 4 / 1e9:.1f}"
-        " GB) are piped in as an Arrow IPC stream. They are generated on the\nsame cores, within"
-        " the import's time. Memory is the process's `RssAnon`, read every"
+        " GB) are piped in as an Arrow IPC stream."
+        "\nMemory is the process's `RssAnon`, read every"
         f" {watch.INTERVAL * 1000:g} ms: the heap and other\nanonymous memory, without mapped"
         " files or the page cache."
     )
