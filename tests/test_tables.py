@@ -61,7 +61,9 @@ def test_refusals_change_nothing(adjoin):
     adjoin.fails("delete", "t", "--where", "", code=2)
     adjoin.fails("tag", "t", "12", code=2)
     adjoin.fails("optimize", "a.parquet", code=2, saying=["not a table"])
-    assert len(json.loads(adjoin("history", "t", "--json"))) == len(os.listdir("t/data")) == 1
+    assert (
+        len(json.loads(adjoin("history", "t", "--json"))) == len([*Path("t/data").iterdir()]) == 1
+    )
 
 
 def test_files_left_in_place(adjoin):
@@ -72,7 +74,7 @@ def test_files_left_in_place(adjoin):
         adjoin("delete", "t", "--where", "id = 0")
         adjoin("optimize", "t")
         adjoin("vacuum", "t", "--older-than", 0)
-    assert (ids(adjoin), len(os.listdir("in"))) == ([1, 2], 3)
+    assert (ids(adjoin), len([*Path("in").iterdir()])) == ([1, 2], 3)
     Path("in/1.parquet").unlink()
     for command in ["export", "t"], ["verify", "t"], ["search", "t", "--vector=1"]:
         adjoin.fails(*command, saying=["1.parquet", "gone"])

@@ -6,35 +6,25 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
 INTERVAL = 0.005
 
 
-@dataclass(frozen=True)
-class Usage:
-    """A command's wall time, and the most anonymous memory that it was seen to hold."""
-
-    seconds: float
-    peak_bytes: int
-
-
-def watched(
+def peak_bytes(
     command: Sequence[str | Path], feed: Callable[[IO[bytes]], None] = lambda _: None
-) -> Usage:
-    """Run a command while `feed` writes its standard input."""
-    start = time.perf_counter()
+) -> int:
+    """Run a command while `feed` writes its input, and return its peak anonymous memory."""
     with ThreadPoolExecutor(1) as pool, subprocess.Popen(command, stdin=subprocess.PIPE) as child:
         assert child.stdin
         peak = pool.submit(_peak, child)
         with suppress(BrokenPipeError), child.stdin:  # the exit status tells of an early end
             feed(child.stdin)
-        peak_bytes = peak.result()
+        most = peak.result()
     if child.returncode:
         raise subprocess.CalledProcessError(child.returncode, command)
-    return Usage(time.perf_counter() - start, peak_bytes)
+    return most
 
 
 def _peak(child: subprocess.Popen[bytes]) -> int:
