@@ -31,7 +31,9 @@ type Info struct {
 	Rows      int64  `json:"rows"`
 	Fragments int    `json:"fragments"`
 	// Bytes is the size of the fragments, those left in place included.
-	Bytes   int64        `json:"bytes"`
+	Bytes int64 `json:"bytes"`
+	// InPlace lists the files that are read where their owner keeps them.
+	InPlace []string     `json:"in_place,omitempty"`
 	Columns []ColumnInfo `json:"columns"`
 	Indexes []IndexInfo  `json:"indexes"`
 }
@@ -62,7 +64,9 @@ type IndexInfo struct {
 func (s *Snapshot) Info() Info {
 	info := Info{Version: s.snap.Version, Rows: s.snap.Rows(), Fragments: len(s.snap.Fragments), Indexes: []IndexInfo{}}
 	for _, fragment := range s.snap.Fragments {
-		info.Bytes += fragment.Size
+		if info.Bytes += fragment.Size; fragment.InPlace {
+			info.InPlace = append(info.InPlace, fragment.Name)
+		}
 	}
 	for _, field := range s.snap.Schema.Fields() {
 		info.Columns = append(info.Columns, ColumnInfo{field.Name, columns.TypeName(field.Type), max(s.snap.Dimensions[field.Name], 0)})

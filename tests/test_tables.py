@@ -75,6 +75,11 @@ def test_files_left_in_place(adjoin):
         adjoin("optimize", "t")
         adjoin("vacuum", "t", "--older-than", 0)
     assert (ids(adjoin), len([*Path("in").iterdir()])) == ([1, 2], 3)
+    Path("link").symlink_to("in")
+    adjoin("import", "link", "t", "--in-place", "--mode", "append")
+    assert ids(adjoin) == [1, 2]
+    for output in "in/1.parquet", "t/data/x.parquet":
+        adjoin.fails("export", "t", "-o", output, code=2)
     Path("in/1.parquet").unlink()
     for command in ["export", "t"], ["verify", "t"], ["search", "t", "--vector=1"]:
         adjoin.fails(*command, saying=["1.parquet", "gone"])
@@ -132,3 +137,15 @@ def test_exports_keep_the_values_of_other_writers_files(adjoin):
         path = folder / f"{name}.parquet"
         exported = adjoin.table("export", path).to_pylist()
         assert comparable(exported) == comparable(pq.read_table(path).to_pylist())
+
+
+@pytest.mark.parametrize("lost", [2, 3])
+def test_a_lost_manifest_stops_vacuum(adjoin, lost):
+    save("a.parquet", id=[1], v=[[1.0]])
+    for _ in range(3):
+        adjoin("import", "a.parquet", "t", "--mode", "append")
+    adjoin.fails("import", "t/data", "u", "--in-place", code=2, saying=["belongs to a table"])
+    Path(f"t/_versions/{2**64 - 1 - lost}.json").unlink()
+    for command in ["verify", "t"], ["vacuum", "t", "--older-than", "0"]:
+        adjoin.fails(*command, saying=[f"version {lost}, is gone"])
+    assert len([*Path("t/data").iterdir()]) == 3

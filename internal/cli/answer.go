@@ -122,6 +122,9 @@ func (a *app) answer(ctx context.Context, f *searchFlags, q question) error {
 	if err != nil {
 		return err
 	}
+	if err := checkOutputs([]string{f.output.path, f.statsPath}, snap.Info().InPlace); err != nil {
+		return err
+	}
 	opened := time.Since(a.start).Seconds()
 	if err := a.drain(ctx, out, q.find(snap)); err != nil {
 		return err

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -143,8 +144,10 @@ func (a *app) vacuumCommand() *cobra.Command {
 		if days, dayErr := strconv.ParseUint(strings.TrimSuffix(text, "d"), 10, 16); dayErr == nil && strings.HasSuffix(text, "d") {
 			age, err = time.Duration(days)*24*time.Hour, nil
 		}
-		options.OlderThan = &age
-		return err
+		if options.OlderThan = &age; err != nil {
+			return errors.New("give whole days, as 30d, or a time such as 36h or 10m")
+		}
+		return nil
 	})
 	command.Flags().BoolVar(&options.DryRun, "dry-run", false, "only list the files")
 	return command
@@ -184,6 +187,9 @@ func (a *app) exportCommand() *cobra.Command {
 			defer out.Abort()
 			snap, err := a.snapshot(ctx, args[0])
 			if err != nil {
+				return err
+			}
+			if err := checkOutputs([]string{to.path}, snap.Info().InPlace); err != nil {
 				return err
 			}
 			return a.drain(ctx, out, snap.Export(ctx, options))

@@ -53,6 +53,9 @@ func checkOutputs(outputs, inputs []string) error {
 		if info, err := os.Stat(output); output == "" || output == "-" || err == nil && !info.Mode().IsRegular() {
 			continue
 		}
+		if formats.InsideTable(output) {
+			return usage("%s is among a table's own files: choose another name", output)
+		}
 		if slices.ContainsFunc(slices.Concat(inputs, outputs[:i]), func(other string) bool { return sameFile(output, other) }) {
 			return usage("%s is also an input or another output: choose another name", output)
 		}

@@ -50,7 +50,12 @@ func Expand(ctx context.Context, pattern string) ([]store.Info, error) {
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, found...)
+		for _, file := range found { // one file has one name, however it was reached
+			if file.Name, err = filepath.EvalSymlinks(file.Name); err != nil {
+				return nil, err
+			}
+			files = append(files, file)
+		}
 	}
 	if len(files) == 0 {
 		return nil, fault.New(fault.ErrNotFound, "%s holds no data files", pattern)
@@ -88,6 +93,16 @@ func wildlyHidden(pattern, path string) bool {
 		}
 	}
 	return false
+}
+
+// InsideTable reports whether a path is in one of the folders that a table manages.
+func InsideTable(path string) bool {
+	folder, err := filepath.Abs(filepath.Dir(path))
+	if err != nil || !slices.Contains([]string{"data", "_rows", "_indexes", "_versions"}, filepath.Base(folder)) {
+		return false
+	}
+	_, err = os.Stat(filepath.Join(filepath.Dir(folder), "_versions"))
+	return err == nil
 }
 
 func hidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }

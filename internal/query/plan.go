@@ -221,6 +221,10 @@ func (s *Searcher) firstUnindexed() uint64 {
 func (s *Searcher) batchSize(p pass) int {
 	const most, fewestExact, nanoseconds = 1 << 14, 1 << 10, 1e9
 	bytes, scanned := int64(256+12*s.dim+32*min(p.k, int(s.domain.Rows))), s.domain.Rows
+	if !p.probing && exactCost(float64(scanned), s.dim) < 4000 {
+		// The queries are most of the work, so a batch is what stays in the CPU's cache.
+		return int(max(1, min(int64(512*s.env.Workers()), work.Memory()/8/bytes)))
+	}
 	if p.probing {
 		bytes, scanned = bytes+12*int64(p.candidates(s.index, p.k)*s.refineFactor()), min(scanned, s.snap.RowsFrom(s.index.EndID))
 	}

@@ -87,6 +87,7 @@ func (c *scope) costs(index *ivf.Index, r rule, k int) (probe, scan float64) {
 
 // probed reports whether the scope is probed by a rule, rather than scanned exactly. The batch plays no part.
 func (c *scope) probed(index *ivf.Index, r rule, k int) bool {
+	const worthwhile = 0.75 // at nearly the same cost, the exact answer is better
 	probe, scan := c.costs(index, r, k)
-	return c.positions == nil || probe < scan
+	return c.positions == nil || probe < worthwhile*scan
 }

@@ -51,7 +51,7 @@ func Unchanged(uri string, recorded, found Info, statErr error) error {
 	case found.Size != recorded.Size:
 		return fault.New(fault.ErrDamaged, "%s has changed: it had %d bytes and now has %d", uri, recorded.Size, found.Size)
 	case recorded.Tag != "" && found.Tag != recorded.Tag:
-		return fault.New(fault.ErrDamaged, "%s has changed since it was recorded: put the old file back, or import again with --mode overwrite", uri)
+		return fault.New(fault.ErrDamaged, "%s has changed since it was recorded: put the old file back, or start afresh from the files with import --mode overwrite", uri)
 	}
 	return nil
 }

@@ -66,6 +66,9 @@ func manifests(ctx context.Context, st store.Store, listed []store.Info) (all []
 
 // History returns the versions that can be opened, newest first.
 func History(ctx context.Context, st store.Store) (kept []*Manifest, err error) {
+	if _, err := existing(ctx, st); err != nil {
+		return nil, err
+	}
 	listed, err := st.List(ctx, versionsFolder)
 	if err != nil {
 		return nil, err
@@ -140,7 +143,6 @@ func Restore(ctx context.Context, st store.Store, version string) (*Snapshot, er
 		}
 		next.Epoch++
 		next.Dimensions, next.Fragments, next.Deleted, next.Indexes = old.Dimensions, old.Fragments, old.Deleted, old.Indexes
-		_, err = open(ctx, st, old)
-		return err
+		return old.checkInPlace(ctx)
 	})
 }

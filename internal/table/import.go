@@ -69,6 +69,9 @@ func ImportInPlace(ctx context.Context, env work.Env, st store.Store, mode Mode,
 	if plain == nil || plain.Stored() || slices.ContainsFunc(plain.Fragments, func(f Fragment) bool { return !f.InPlace }) {
 		return nil, fault.New(fault.ErrOption, "only plain Parquet files can be left in place")
 	}
+	if i := slices.IndexFunc(plain.Fragments, func(f Fragment) bool { return formats.InsideTable(f.Name) }); i >= 0 {
+		return nil, fault.New(fault.ErrOption, "%s belongs to a table, whose vacuum may remove it: import that table instead", plain.Fragments[i].Name)
+	}
 	if mode == Upsert {
 		return nil, fault.New(fault.ErrOption, "an upsert copies its rows, and cannot leave them in place")
 	}
@@ -78,6 +81,9 @@ func ImportInPlace(ctx context.Context, env work.Env, st store.Store, mode Mode,
 	}
 	unseen := plain.within(plain.Fragments)
 	if mode == Append {
+		if err := im.base.checkInPlace(ctx); err != nil {
+			return nil, err
+		}
 		if unseen.Fragments, err = im.base.unseen(plain.Fragments); err != nil {
 			return nil, err
 		}
@@ -118,7 +124,7 @@ func beginImport(ctx context.Context, st store.Store, mode Mode, key []string, s
 }
 
 // ownName matches what a table's writers store, finished or not.
-var ownName = regexp.MustCompile(`^(_latest|_versions/\d{20}\.json|(data|_indexes|_rows)/[0-9a-f-]{36}\.\w+|(\w+/)?\.\w+\.tmp)$`)
+var ownName = regexp.MustCompile(`^(_latest|_versions/\d{20}\.json|(data|_indexes|_rows)/[0-9a-f-]{36}\.(parquet|model|ivf|roaring)|((data|_indexes|_rows|_versions)/)?\.[A-Z2-7]{26}\.tmp)$`)
 
 // checkVacant allows the files of another writer that is creating the table, or died doing so.
 func checkVacant(ctx context.Context, st store.Store) error {

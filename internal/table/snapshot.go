@@ -37,17 +37,24 @@ func Latest(ctx context.Context, st store.Store) (*Snapshot, error) {
 	return open(ctx, st, m)
 }
 
-// open checks that the files that a version left in place are as they were.
 func open(ctx context.Context, st store.Store, m *Manifest) (*Snapshot, error) {
+	if err := m.checkInPlace(ctx); err != nil {
+		return nil, err
+	}
+	return newSnapshot(ctx, st, m)
+}
+
+// checkInPlace checks that the files that a version left in place are as they were.
+func (m *Manifest) checkInPlace(ctx context.Context) error {
 	for _, fragment := range m.Fragments {
 		if fragment.InPlace {
 			found, err := store.Local("").Stat(ctx, fragment.Name)
 			if err := store.Unchanged(fragment.Name, fragment.info(), found, err); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
-	return newSnapshot(ctx, st, m)
+	return nil
 }
 
 // Stored reports whether the snapshot has a stored manifest, rather than standing for plain files or a stream.

@@ -1,8 +1,10 @@
 package table
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"path/filepath"
 	"slices"
 	"time"
@@ -24,11 +26,17 @@ type Garbage struct {
 // files it may remove sees that commit before its own, and fails.
 func Vacuum(ctx context.Context, st store.Store, age time.Duration, dryRun bool) (Garbage, error) {
 	floor := time.Now().UTC().Add(-age)
+	if _, err := existing(ctx, st); err != nil {
+		return Garbage{}, err
+	}
 	listed, err := st.List(ctx, "")
 	if err != nil {
 		return Garbage{}, err
 	}
 	known, err := manifests(ctx, st, listed)
+	if err == nil {
+		known, err = completeHistory(ctx, st, known, known[0])
+	}
 	if err != nil {
 		return Garbage{}, err
 	}
@@ -71,7 +79,7 @@ func Vacuum(ctx context.Context, st store.Store, age time.Duration, dryRun bool)
 	return garbage, nil
 }
 
-// completeHistory adds every version that latest keeps to those known. A listing may have missed some.
+// completeHistory adds every version that latest keeps to those known, newest first. A listing may have missed some.
 func completeHistory(ctx context.Context, st store.Store, known []*Manifest, latest *Manifest) ([]*Manifest, error) {
 	have := map[uint64]bool{}
 	for _, m := range known {
@@ -91,11 +99,14 @@ func completeHistory(ctx context.Context, st store.Store, known []*Manifest, lat
 		m, err := readManifest(ctx, st, version)
 		if errors.Is(err, errDropped) {
 			return nil, fault.New(fault.ErrConflict, "another vacuum of %s is under way", st.URI(""))
+		} else if errors.Is(err, fs.ErrNotExist) {
+			return nil, fault.New(fault.ErrDamaged, "%s, the manifest of version %d, is gone", st.URI(manifestName(version)), version)
 		} else if err != nil {
 			return nil, err
 		}
-		known = append(known, m)
+		known, have[version] = append(known, m), true
 	}
+	slices.SortFunc(known, func(a, b *Manifest) int { return cmp.Compare(b.Version, a.Version) })
 	return known, nil
 }
 

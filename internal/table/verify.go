@@ -19,7 +19,7 @@ func Verify(ctx context.Context, env work.Env, st store.Store) (versions, files 
 		return 0, 0, err
 	}
 	if kept, err = completeHistory(ctx, st, kept, kept[0]); err != nil {
-		return 0, 0, fault.New(fault.ErrDamaged, "a version's manifest is gone: %w", err)
+		return 0, 0, err
 	}
 	var checks []func() error
 	seen := map[string]bool{}
@@ -67,8 +67,7 @@ func verifyFragment(ctx context.Context, st store.Store, f Fragment) error {
 		}
 		return err
 	}
-	found, err := store.Local("").Stat(ctx, f.Name)
-	if err := store.Unchanged(f.Name, f.info(), found, err); err != nil {
+	if err := (&Manifest{Fragments: []Fragment{f}}).checkInPlace(ctx); err != nil {
 		return err
 	}
 	file, err := openFragment(ctx, st, f)

@@ -57,7 +57,9 @@ func latestVersion(ctx context.Context, st store.Store) (uint64, error) {
 		case version > hinted:
 			return version - 1, nil
 		}
-		break
+		// The hint is written after its commit, so that version did exist.
+		return 0, fault.New(fault.ErrDamaged, "%s, the manifest of version %d, is gone: put it back, or remove %s to do without it",
+			st.URI(manifestName(version)), version, st.URI(hintName))
 	}
 	manifests, err := st.List(ctx, versionsFolder)
 	for _, manifest := range manifests {

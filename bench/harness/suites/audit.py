@@ -64,13 +64,13 @@ def _write(vectors: Vectors, rows: Ids, file: Path) -> None:
 
 def _join(left: Path, table: client.Table, *flags: str) -> Run:
     output, file = left.with_name("pairs.parquet"), left.with_name("stats.json")
-    cost = client.adjoin("join", left, table.path, "-o", output, "--stats", file, "--quiet", *flags)
+    client.adjoin("join", left, table.path, "-o", output, "--stats", file, "--quiet", *flags)
     pairs, stats = pq.read_table(output), json.loads(file.read_text())
     output.unlink()
     file.unlink()
     recall = _recall(table.data, pairs["id"].to_numpy(), pairs["right_id"].to_numpy())
     reported = stats["recall_measured"], stats["recall_low"], stats["recall_high"]
-    return Run(recall, None if None in reported else reported, stats["plan"], cost.wall)
+    return Run(recall, None if None in reported else reported, stats["plan"])
 
 
 def _recall(halves: Dataset, left: Ids, right: Ids) -> float:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from statistics import mean, median
+from statistics import mean
 
 from harness.report import table
 from harness.timing import K
@@ -18,7 +18,6 @@ class Run:
     recall: float
     reported: tuple[float, float, float] | None
     plan: str
-    seconds: float
 
     @property
     def covered(self) -> bool:
@@ -48,7 +47,6 @@ def _column(runs: Sequence[Run]) -> dict[str, str]:
         "Runs that used the index": str(sum(run.plan == "index" for run in runs)),
         f"True recall@{K}, mean": f"{mean(run.recall for run in runs):.3f}",
         f"True recall@{K}, least": f"{min(run.recall for run in runs):.3f}",
-        "Seconds for the command, median": f"{median(run.seconds for run in runs):.2f}",
     }
     reports = [run.reported for run in runs if run.reported]
     column["Runs that reported a recall"] = str(len(reports))
