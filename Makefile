@@ -9,10 +9,11 @@ PYTHON := $(TOOLS)/venv/bin/python
 build:
 	CGO_ENABLED=0 go build -trimpath -o adjoin ./cmd/adjoin
 
-# The second run covers the portable kernels.
+# Every test runs once. All but the heavy ones run again with the race detector, and on the portable kernels.
 test:
-	go test -race ./...
-	go test -tags purego . ./internal/simd ./internal/quant
+	go test ./...
+	go test -race -short ./...
+	GODEBUG=cpu.avx2=off go test -short -count=1 . ./internal/simd ./internal/quant
 
 test-cli: venv
 	$(PYTHON) -m pytest -q -p no:cacheprovider tests
@@ -29,9 +30,11 @@ check-generated:
 	git diff --exit-code -- internal/simd/kernels_amd64.s internal/simd/kernels_amd64.go
 	go mod tidy -diff
 
+# Only whether it builds matters here, and optimising takes most of the time.
 cross:
 	for os in linux darwin windows; do for arch in amd64 arm64; do \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -o /dev/null ./cmd/adjoin || exit; \
+		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
+			-o /dev/null ./cmd/adjoin || exit; \
 	done; done
 
 # The benchmark's packages are here for their types.

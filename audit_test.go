@@ -11,6 +11,7 @@ import (
 )
 
 func TestAJoinRetunesForUnlikeQueries(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	f := newFixture(t, clustered(seeded(40), 9000, 64, 90, 1.5)).index(adjoin.IndexOptions{}).append(clustered(seeded(42), 100, 64, 5, 1))
 	queries := clustered(seeded(41), 2000, 64, 2000, 1)
@@ -63,6 +64,7 @@ func TestAnUnreachableTargetIsSaid(t *testing.T) {
 }
 
 func TestRangeJoinsAreRetunedAndReplayed(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	f := newFixture(t, clustered(seeded(45), 6000, 24, 60, 1.5)).index(adjoin.IndexOptions{})
 	queries := clustered(seeded(46), 3000, 24, 3000, 1)

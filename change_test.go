@@ -69,6 +69,7 @@ func TestDeletingEverythingAndStartingAgain(t *testing.T) {
 }
 
 func TestOptimizeAddsMergesAndRetrains(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	data := clustered(seeded(50), 12_100, 16, 20, 2)
 	f := newFixture(t, data[:4000]).index(adjoin.IndexOptions{})

@@ -27,6 +27,7 @@ var filters = map[string]func(id int) bool{
 }
 
 func TestFiltersKeepRecallAndOneAnswer(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	for _, metric := range metrics {
 		data := clustered(seeded(20), 11_000, 64, 20, 0.7)
@@ -55,6 +56,7 @@ func TestFiltersKeepRecallAndOneAnswer(t *testing.T) {
 }
 
 func TestOneProbeFindsAFarGroup(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	for _, size := range []int{4, 2500} { // scanned, and probed
 		data := generate(16*size, 128, func(row, d int) float64 { return float64(row/size*1000 + row%size*d%5) })
@@ -172,6 +174,7 @@ func TestABoundKeepsTheRowAtIt(t *testing.T) {
 }
 
 func TestRangeSearchFindsThePairs(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	data := clustered(seeded(25), 6100, 24, 10, 1)
 	f, queries := newFixture(t, data[:6000]).index(adjoin.IndexOptions{}), data[6000:]
@@ -190,6 +193,7 @@ func TestRangeSearchFindsThePairs(t *testing.T) {
 
 // Estimates cannot rank near-copies, which are few rows but most of the pairs.
 func TestRangeSearchFindsThePairsOfAClump(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	rng := seeded(26)
 	data := clustered(rng, 8000, 64, 1, 0)
@@ -207,6 +211,7 @@ func TestRangeSearchFindsThePairsOfAClump(t *testing.T) {
 }
 
 func TestARangeJoinSplitsBatchesThatFindTooMuch(t *testing.T) {
+	heavy(t)
 	data := generate(1500, 2, func(row, d int) float64 { return float64(max(0, 1000-row)*10 + row%3*d) }) // the last 500 are close
 	f := newFixture(t, data).index(adjoin.IndexOptions{})
 	adjoin.SetMemoryBudget(4 << 20)

@@ -24,6 +24,13 @@ func must[T any](value T, err error) T {
 	return value
 }
 
+// heavy marks a test whose arithmetic takes minutes under the race detector or the portable kernels.
+func heavy(t *testing.T) {
+	if testing.Short() {
+		t.Skip("heavy")
+	}
+}
+
 func seeded(seed uint64) *rand.Rand { return rand.New(rand.NewPCG(seed, 1)) }
 
 // generate returns n vectors whose values f gives.

@@ -51,6 +51,7 @@ func TestJoinEqualsSearchAcrossBatches(t *testing.T) {
 }
 
 func TestJoinIndexesOnlyWhenThatPays(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	data := clustered(seeded(12), 46_000, 64, 200, 2)
 	right, f := temporary(t, data[:20_000]), &fixture{t: t, vectors: data[:20_000]}

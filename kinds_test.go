@@ -25,6 +25,7 @@ func eachKind(t *testing.T, test func(t *testing.T, kind adjoin.IndexOptions)) {
 }
 
 func TestEveryKindMeetsRecallWithOneAnswer(t *testing.T) {
+	heavy(t)
 	eachKind(t, func(t *testing.T, kind adjoin.IndexOptions) {
 		for _, kind.Metric = range metrics {
 			data := clustered(seeded(30), 3200, 21, 11, 1)
@@ -59,6 +60,7 @@ func TestEveryKindMeetsRecallWithOneAnswer(t *testing.T) {
 }
 
 func TestEveryKindOnDegenerateTables(t *testing.T) {
+	heavy(t)
 	eachKind(t, func(t *testing.T, kind adjoin.IndexOptions) {
 		identical := generate(700, 3, func(int, int) float64 { return 1 })
 		for _, data := range [][][]float32{nil, identical[:1], identical, clustered(seeded(31), 40, 1, 2, 1)} {
@@ -76,6 +78,7 @@ func TestEveryKindOnDegenerateTables(t *testing.T) {
 }
 
 func TestMoreBitsEstimateBetter(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	data := clustered(seeded(33), 1100, 128, 1, 1)
 	f, queries := newFixture(t, data[:1000]), data[1000:]

@@ -12,6 +12,7 @@ import (
 )
 
 func TestEveryDimensionAndMetricAgreesWithBruteForce(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	for _, dim := range []int{1, 3, 7, 9, 100, 300, 4100, 65536} {
 		for _, metric := range metrics {
@@ -28,6 +29,7 @@ func TestEveryDimensionAndMetricAgreesWithBruteForce(t *testing.T) {
 }
 
 func TestRecallTargetsAreMet(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	for _, metric := range metrics {
 		data := clustered(seeded(2), 6300, 48, 40, 0.8)
@@ -99,6 +101,7 @@ func TestOrthogonalVectorsAreAtCosineDistanceOne(t *testing.T) {
 }
 
 func TestEstimatesAreOnTheScaleOfDistances(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	for _, metric := range metrics {
 		data := generate(1020, 256, func(row, d int) float64 { return 50 + 100*seeded(uint64(row*256+d)).NormFloat64() })
@@ -137,6 +140,7 @@ func TestLargeOffsetsDoNotCancel(t *testing.T) {
 }
 
 func TestExtremeMagnitudes(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	for _, scale := range []float64{1e-30, 1e-18, 1e18, 1e30} {
 		for _, metric := range metrics[:2] {
@@ -151,6 +155,7 @@ func TestExtremeMagnitudes(t *testing.T) {
 }
 
 func TestDotWithVeryDifferentLengths(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	rng := seeded(6)
 	data := generate(4200, 32, func(row, _ int) float64 { return math.Pow(10, float64(row%7)/2-1) * rng.NormFloat64() })
@@ -158,6 +163,7 @@ func TestDotWithVeryDifferentLengths(t *testing.T) {
 }
 
 func TestTightDistantClusters(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	for _, c := range []struct{ clusters, partitions, refine int }{{10, 10, 25}, {30, 0, 12}} {
 		data := clustered(seeded(7), 6200, 128, c.clusters, 100)
@@ -202,6 +208,7 @@ func TestTinyAndDegenerateTables(t *testing.T) {
 }
 
 func TestHugeK(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	data := clustered(seeded(10), 5000, 8, 10, 1)
 	f := newFixture(t, data).index(adjoin.IndexOptions{})
@@ -238,6 +245,7 @@ func TestErrorsHaveKinds(t *testing.T) {
 }
 
 func TestCopiesDoNotFoolCalibration(t *testing.T) {
+	heavy(t)
 	t.Parallel()
 	for _, metric := range metrics {
 		rng := seeded(18)

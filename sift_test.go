@@ -33,6 +33,7 @@ func readVecs[T int32 | float32](file *os.File) (rows [][]T) {
 }
 
 func TestSiftGivesThePublishedNeighbours(t *testing.T) {
+	heavy(t)
 	var base [][]float32
 	for lines := bufio.NewScanner(must(gzip.NewReader(testData(t, "siftsmall/sift128_base_10k.csv.gz")))); lines.Scan(); {
 		var row []float32
