@@ -20,6 +20,9 @@ type Local string
 // URI implements Objects.
 func (l Local) URI(name string) string { return filepath.Join(string(l), filepath.FromSlash(name)) }
 
+// Remote implements Objects.
+func (Local) Remote(string) bool { return false }
+
 func fileInfo(name string, info fs.FileInfo) Info {
 	return Info{name, info.Size(), strconv.FormatInt(info.ModTime().UnixNano(), 10), info.ModTime()}
 }

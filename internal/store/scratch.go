@@ -67,6 +67,9 @@ type Scratch struct {
 // URI implements Objects.
 func (s *Scratch) URI(name string) string { return name }
 
+// Remote implements Objects.
+func (*Scratch) Remote(string) bool { return false }
+
 type scratchWriter struct {
 	*Spool
 	owner *Scratch

@@ -29,6 +29,8 @@ type Range struct {
 type Objects interface {
 	// URI names an object for messages and cache keys.
 	URI(name string) string
+	// Remote reports whether reading a name means a request over a network.
+	Remote(name string) bool
 	// Create starts an object, which appears, whole and durable, at Commit.
 	Create(ctx context.Context, name string) (Writer, error)
 	// ReadAt fills p.
@@ -113,3 +115,10 @@ func Section(ctx context.Context, objects Objects, object Info) *io.SectionReade
 		return len(p), nil
 	}), 0, object.Size)
 }
+
+type freshKey struct{}
+
+// Fresh returns a context whose reads pass over the caches, and replace what the disk cache has.
+func Fresh(ctx context.Context) context.Context { return context.WithValue(ctx, freshKey{}, true) }
+
+func isFresh(ctx context.Context) bool { return ctx.Value(freshKey{}) != nil }
