@@ -50,6 +50,6 @@ linters:
         foundations:
           files: ["**/internal/store/**", "**/internal/simd/**", "**/internal/work/**", "**/internal/fault/**"]
           list-mode: lax
-          allow: [github.com/adjoindb/adjoin/internal/fault, github.com/adjoindb/adjoin/internal/work]
+          allow: [github.com/adjoindb/adjoin/internal/fault, github.com/adjoindb/adjoin/internal/work, github.com/adjoindb/adjoin/internal/s3test]
           deny:
             - {pkg: github.com/adjoindb/adjoin/internal, desc: a higher layer}

@@ -133,7 +133,7 @@ func openPaths(ctx context.Context, paths []string) (parts []Source, err error) 
 
 func arrowFile(file store.Info) Source {
 	return sourceFunc(func(ctx context.Context, _ work.Env) (left query.Left, err error) {
-		left.Stream, err = formats.ReadArrow(file.Name, store.Section(ctx, store.Local(""), file))
+		left.Stream, err = formats.ReadArrow(file.Name, store.Section(ctx, store.Anywhere, file))
 		return left, err
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"os"
-	"strings"
 
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/ivf"
@@ -25,13 +24,13 @@ type Table struct {
 
 // storeAt returns the store for a table's path, or nil where the path is a file.
 func storeAt(path string) (store.Store, error) {
-	if path == "" || strings.Contains(path, "://") {
-		return nil, fault.New(ErrOption, "%q is not a local path", path)
+	if path == "" {
+		return nil, fault.New(ErrOption, "the path is empty")
 	}
 	if info, err := os.Stat(path); err == nil && !info.IsDir() {
 		return nil, nil
 	}
-	return store.Local(path), nil
+	return store.At(path)
 }
 
 // tableAt returns the store of the table at path, or nil where there is none.

@@ -43,7 +43,7 @@ func create(ctx context.Context, path string) (store.Writer, bool, error) {
 			path = target
 		}
 	}
-	w, err := store.Local("").Create(ctx, path)
+	w, err := store.Anywhere.Create(ctx, path)
 	return w, false, err
 }
 

@@ -65,7 +65,7 @@ func Expand(ctx context.Context, pattern string) ([]store.Info, error) {
 
 func filesAt(ctx context.Context, path string) ([]store.Info, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		file, err := store.Local("").Stat(ctx, path)
+		file, err := store.Anywhere.Stat(ctx, path)
 		return []store.Info{file}, err
 	}
 	files, err := store.Local(path).List(ctx, "")

@@ -1,0 +1,151 @@
+package store
+
+import (
+	"context"
+	"regexp"
+	"strings"
+
+	"github.com/adjoindb/adjoin/internal/fault"
+)
+
+var uriPattern = regexp.MustCompile(`(?s)^([A-Za-z][A-Za-z0-9+.-]+)://([^/]*)/?(.*)$`)
+
+// IsURI reports whether a name has a scheme, and so is no path on disk.
+func IsURI(name string) bool { return strings.Contains(name, "://") && uriPattern.MatchString(name) }
+
+// bucketOf splits a URI into its whole bucket and a key.
+func bucketOf(uri string) (*S3, string, error) {
+	parts := uriPattern.FindStringSubmatch(uri)
+	if scheme := strings.ToLower(parts[1]); scheme != "s3" && scheme != "s3a" {
+		return nil, "", fault.New(fault.ErrOption, "%s: %s:// is not supported: give a local path or an s3:// URI", uri, parts[1])
+	}
+	if parts[2] == "" || strings.ContainsAny(parts[2], "*?[:@ ") {
+		return nil, "", fault.New(fault.ErrOption, "%s names no bucket: write s3://BUCKET/KEY", uri)
+	}
+	client, err := currentClient()
+	return &S3{client: client, bucket: parts[2]}, parts[3], err
+}
+
+// At returns the folder at a path or an S3 URI. It makes no request.
+func At(uri string) (Store, error) {
+	if !IsURI(uri) {
+		return Local(uri), nil
+	}
+	s, key, err := bucketOf(uri)
+	if err != nil {
+		return nil, err
+	}
+	s.prefix = asPrefix(key)
+	return s, nil
+}
+
+// Anywhere is the store whose names are paths and S3 URIs. It holds users' files, as opposed to a table's.
+var Anywhere Store = anywhere{}
+
+type anywhere struct{}
+
+// locate returns the store that holds a name, and its name there.
+func locate(name string) (Store, string, error) {
+	if !IsURI(name) {
+		return Local(""), name, nil
+	}
+	s, key, err := bucketOf(name)
+	if err == nil && (key == "" || strings.HasSuffix(key, "/")) {
+		err = fault.New(fault.ErrOption, "%s names a folder, not a file", name)
+	}
+	return s, key, err
+}
+
+// URI gives one spelling to all the URIs of an object.
+func (anywhere) URI(name string) string {
+	if !IsURI(name) {
+		return Local("").URI(name)
+	}
+	if scheme, rest, _ := strings.Cut(name, "://"); strings.EqualFold(scheme, "s3") || strings.EqualFold(scheme, "s3a") {
+		return "s3://" + strings.TrimRight(rest, "/")
+	}
+	return name
+}
+
+func (anywhere) Remote(name string) bool { return IsURI(name) }
+
+func (anywhere) Create(ctx context.Context, name string) (Writer, error) {
+	st, name, err := locate(name)
+	if err != nil {
+		return nil, err
+	}
+	if s, ok := st.(*S3); ok { // a plain file needs no conditional put
+		return s.newUpload(ctx, name), nil
+	}
+	return st.Create(ctx, name)
+}
+
+func (anywhere) ReadAt(ctx context.Context, object Info, p []byte, offset int64) error {
+	st, name, err := locate(object.Name)
+	if object.Name = name; err != nil {
+		return err
+	}
+	return st.ReadAt(ctx, object, p, offset)
+}
+
+func (anywhere) Open(ctx context.Context, object Info) (Object, error) {
+	st, name, err := locate(object.Name)
+	if object.Name = name; err != nil {
+		return nil, err
+	}
+	return st.Open(ctx, object)
+}
+
+func (anywhere) Delete(ctx context.Context, name string) error {
+	st, name, err := locate(name)
+	if err != nil {
+		return err
+	}
+	return st.Delete(ctx, name)
+}
+
+func (anywhere) Stat(ctx context.Context, name string) (Info, error) {
+	st, inner, err := locate(name)
+	if err != nil {
+		return Info{}, err
+	}
+	info, err := st.Stat(ctx, inner)
+	info.Name = name
+	return info, err
+}
+
+func (anywhere) Get(ctx context.Context, name string) ([]byte, error) {
+	st, name, err := locate(name)
+	if err != nil {
+		return nil, err
+	}
+	return st.Get(ctx, name)
+}
+
+func (anywhere) PutIfAbsent(ctx context.Context, name string, data []byte) error {
+	st, name, err := locate(name)
+	if err != nil {
+		return err
+	}
+	return st.PutIfAbsent(ctx, name, data)
+}
+
+func (anywhere) List(ctx context.Context, folder string) ([]Info, error) {
+	if !IsURI(folder) {
+		return Local("").List(ctx, folder)
+	}
+	return ListPrefix(ctx, asPrefix(folder))
+}
+
+// ListPrefix returns the objects whose URIs start with the given one, named as Anywhere names them.
+func ListPrefix(ctx context.Context, uri string) ([]Info, error) {
+	s, prefix, err := bucketOf(uri)
+	if err != nil {
+		return nil, err
+	}
+	found, err := s.listPrefix(ctx, prefix)
+	for i := range found {
+		found[i].Name = s.URI(found[i].Name)
+	}
+	return found, err
+}

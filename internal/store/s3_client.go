@@ -1,0 +1,128 @@
+package store
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+	"github.com/aws/smithy-go/logging"
+
+	"github.com/adjoindb/adjoin/internal/fault"
+)
+
+const (
+	idleConnections = 256
+	defaultAttempts = 10
+)
+
+// stallLimit is how long a request may go without moving a byte.
+var stallLimit = 30 * time.Second
+
+// s3Client is the connections of one configuration, and what they have shown about its buckets.
+type s3Client struct {
+	api *s3.Client
+	// credentials is nil where requests go unsigned.
+	credentials aws.CredentialsProvider
+	region      string
+	attempts    int
+	// present and conditional are sets of buckets: those known to exist, and to honour If-None-Match.
+	present, conditional sync.Map
+}
+
+var s3Clients sync.Map
+
+// currentClient returns the client for the process's AWS_ variables as they are now.
+func currentClient() (*s3Client, error) {
+	variables := slices.DeleteFunc(os.Environ(), func(v string) bool { return !strings.HasPrefix(v, "AWS_") })
+	slices.Sort(variables)
+	key := strings.Join(variables, "\x00")
+	client, ok := s3Clients.Load(key)
+	if !ok {
+		fresh, err := newClient()
+		if err != nil {
+			return nil, fault.New(fault.ErrOption, "the AWS configuration is not valid: %w", err)
+		}
+		client, _ = s3Clients.LoadOrStore(key, fresh)
+	}
+	return client.(*s3Client), nil
+}
+
+func newClient() (*s3Client, error) {
+	// HTTP/2 would put all parallel reads on one connection.
+	transport := awshttp.NewBuildableClient().WithTransportOptions(func(t *http.Transport) {
+		t.MaxIdleConns, t.MaxIdleConnsPerHost = 4*idleConnections, idleConnections
+		t.ForceAttemptHTTP2, t.Protocols = false, new(http.Protocols)
+		t.Protocols.SetHTTP1(true)
+	})
+	cfg, err := config.LoadDefaultConfig(context.Background(), config.WithHTTPClient(transport), config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return nil, err
+	}
+	c := &s3Client{credentials: cfg.Credentials, region: cmp.Or(cfg.Region, "us-east-1"), attempts: cmp.Or(cfg.RetryMaxAttempts, defaultAttempts)}
+	if slices.Contains([]string{"1", "true", "yes"}, strings.ToLower(os.Getenv("AWS_NO_SIGN_REQUEST"))) {
+		c.credentials = nil
+	}
+	c.api = s3.NewFromConfig(cfg, func(o *s3.Options) {
+		o.Region, o.Credentials = c.region, c.credentials
+		o.UsePathStyle = o.BaseEndpoint != nil
+		o.HTTPClient = stallGuard{o.HTTPClient, stallLimit}
+		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // see S3.request
+		o.ContinueHeaderThresholdBytes = -1
+		o.RequestChecksumCalculation = aws.RequestChecksumCalculationWhenRequired
+		o.ResponseChecksumValidation = aws.ResponseChecksumValidationWhenRequired
+	})
+	return c, nil
+}
+
+// stallGuard ends a request that stops moving, however long one that moves may take.
+type stallGuard struct {
+	next  s3.HTTPClient
+	limit time.Duration
+}
+
+func (g stallGuard) Do(request *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(request.Context())
+	timer := time.AfterFunc(g.limit, func() { cancel(os.ErrDeadlineExceeded) })
+	moved := func() { timer.Reset(g.limit) }
+	finish := func() {
+		timer.Stop()
+		cancel(nil)
+	}
+	request = request.WithContext(ctx)
+	if request.Body != nil && request.Body != http.NoBody {
+		request.Body = watchedBody{request.Body, moved, func() {}}
+	}
+	response, err := g.next.Do(request)
+	if err != nil {
+		finish()
+		return nil, err
+	}
+	moved()
+	response.Body = watchedBody{response.Body, moved, finish}
+	return response, nil
+}
+
+type watchedBody struct {
+	io.ReadCloser
+	moved, closed func()
+}
+
+func (b watchedBody) Read(p []byte) (int, error) {
+	defer b.moved()
+	return b.ReadCloser.Read(p)
+}
+
+func (b watchedBody) Close() error {
+	defer b.closed()
+	return b.ReadCloser.Close()
+}
