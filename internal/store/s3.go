@@ -85,7 +85,8 @@ func (s *S3) Get(ctx context.Context, name string) (data []byte, err error) {
 
 // ReadAt implements Objects.
 func (s *S3) ReadAt(ctx context.Context, object Info, p []byte, offset int64) error {
-	return s.fetch(ctx, object, p, offset)
+	return throughDisk(ctx, s.client.endpoint+" "+s.URI(object.Name), object, p, offset,
+		func(ctx context.Context, p []byte, offset int64) error { return s.fetch(ctx, object, p, offset) })
 }
 
 // fetch fills p with one GET, and with one more for the rest whenever a body is cut.

@@ -35,6 +35,8 @@ type s3Client struct {
 	credentials aws.CredentialsProvider
 	region      string
 	attempts    int
+	// endpoint tells apart servers that have buckets of one name. It is empty for AWS.
+	endpoint string
 	// present and conditional are sets of buckets: those known to exist, and to honour If-None-Match.
 	present, conditional sync.Map
 }
@@ -74,7 +76,7 @@ func newClient() (*s3Client, error) {
 	}
 	c.api = s3.NewFromConfig(cfg, func(o *s3.Options) {
 		o.Region, o.Credentials = c.region, c.credentials
-		o.UsePathStyle = o.BaseEndpoint != nil
+		o.UsePathStyle, c.endpoint = o.BaseEndpoint != nil, aws.ToString(o.BaseEndpoint)
 		o.HTTPClient = stallGuard{o.HTTPClient, stallLimit}
 		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0 // see S3.request
 		o.ContinueHeaderThresholdBytes = -1

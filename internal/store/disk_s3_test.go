@@ -1,0 +1,28 @@
+package store
+
+import (
+	"testing"
+
+	"github.com/adjoindb/adjoin/internal/s3test"
+)
+
+func TestDiskServesS3ByEndpoint(t *testing.T) {
+	useDiskCache(t, t.TempDir(), 1<<30)
+	for _, content := range []string{"first", "other"} { // one name and size, on two servers
+		server := s3test.Start(t)
+		s, err := At(server.URI("table"))
+		diskMust(t, err)
+		diskMust(t, Put(t.Context(), s, "object", []byte(content)))
+		server.Reset()
+		for offset := range 3 {
+			p := make([]byte, 3)
+			diskMust(t, s.ReadAt(t.Context(), Info{Name: "object", Size: 5}, p, int64(offset)))
+			if string(p) != content[offset:][:3] {
+				t.Errorf("read %q at %d of %q", p, offset, content)
+			}
+		}
+		if requests := server.Requests(); len(requests) != 1 {
+			t.Errorf("made %v, want one request", requests)
+		}
+	}
+}
