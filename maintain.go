@@ -44,7 +44,7 @@ func (t *Table) Delete(ctx context.Context, where string, params Params) (latest
 // ids do not change. With nothing to do, it commits nothing.
 func (t *Table) Optimize(ctx context.Context) (*Snapshot, error) {
 	return t.change(func() (*table.Snapshot, error) {
-		latest, err := table.Latest(ctx, t.store)
+		latest, err := t.latest(ctx)
 		if err != nil {
 			return nil, err
 		}

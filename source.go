@@ -98,14 +98,14 @@ func openPaths(ctx context.Context, paths []string) (parts []Source, err error) 
 		}
 	}
 	for _, path := range paths {
-		st, err := tableAt(ctx, path)
+		st, guess, err := tableAt(ctx, path)
 		if err != nil {
 			return nil, err
 		}
 		if st != nil {
 			endRun()
 			parts = append(parts, sourceFunc(func(ctx context.Context, _ work.Env) (left query.Left, err error) {
-				left.Snapshot, err = table.Latest(ctx, st)
+				left.Snapshot, err = table.Latest(ctx, st, guess)
 				return left, err
 			}))
 			continue

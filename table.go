@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"sync/atomic"
 
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/ivf"
@@ -20,6 +21,8 @@ type Table struct {
 	// A stored table has a store; any other has one fixed snapshot.
 	store store.Store
 	fixed *table.Snapshot
+	// seen was the latest version when that was last looked up.
+	seen atomic.Uint64
 }
 
 // storeAt returns the store for a table's path, or nil where the path is a file.
@@ -33,29 +36,32 @@ func storeAt(path string) (store.Store, error) {
 	return store.At(path)
 }
 
-// tableAt returns the store of the table at path, or nil where there is none.
-func tableAt(ctx context.Context, path string) (store.Store, error) {
+// tableAt returns the store of the table at path, or nil where there is none, and a guess at its latest version.
+func tableAt(ctx context.Context, path string) (store.Store, uint64, error) {
 	st, err := storeAt(path)
-	if st == nil {
-		return nil, err
+	if st == nil || err != nil {
+		return nil, 0, err
 	}
-	if exists, err := table.Exists(ctx, st); !exists {
-		return nil, err
+	guess, err := table.Find(ctx, st)
+	if guess == 0 {
+		return nil, 0, err
 	}
-	return st, nil
+	return st, guess, nil
 }
 
-// Open opens the table in a folder. Given a file, a folder of files or a glob instead, it treats them as a
+// Open opens the table in a folder, on disk or at an s3:// URI. Given a file, a folder of files or a glob instead, it treats them as a
 // table that has one version, numbered 0, and cannot be changed.
 func Open(ctx context.Context, path string, options ...Option) (*Table, error) {
-	st, err := tableAt(ctx, path)
+	st, guess, err := tableAt(ctx, path)
 	if err != nil {
 		return nil, err
 	}
 	if st == nil {
 		return OpenSource(ctx, Paths(path), options...)
 	}
-	return &Table{env: newEnv(options), store: st}, nil
+	t := &Table{env: newEnv(options), store: st}
+	t.seen.Store(guess)
+	return t, nil
 }
 
 // OpenSource treats any rows as a table that has one version and cannot be changed. Parquet files are read
@@ -77,8 +83,16 @@ func (t *Table) Latest(ctx context.Context) (*Snapshot, error) {
 		if t.fixed != nil {
 			return t.fixed, nil
 		}
-		return table.Latest(ctx, t.store)
+		return t.latest(ctx)
 	})
+}
+
+func (t *Table) latest(ctx context.Context) (*table.Snapshot, error) {
+	snap, err := table.Latest(ctx, t.store, t.seen.Load())
+	if err == nil {
+		t.seen.Store(snap.Version)
+	}
+	return snap, err
 }
 
 func pinned(env work.Env, open func() (*table.Snapshot, error)) (*Snapshot, error) {

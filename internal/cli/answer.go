@@ -22,6 +22,7 @@ type searchFlags struct {
 	options   adjoin.JoinOptions
 	filter    filterFlags
 	explain   bool
+	prewarm   bool
 	refine    int
 	output    output
 	statsPath string
@@ -50,6 +51,7 @@ func newSearchFlags(command *cobra.Command) *searchFlags {
 	f.output.register(flags)
 	flags.StringVar(&f.statsPath, "stats", "", "write statistics as JSON to this `file`")
 	flags.BoolVar(&f.explain, "explain", false, "describe the plan instead of running it")
+	flags.BoolVar(&f.prewarm, "prewarm", false, "first load all partitions, in a few large reads")
 	return f
 }
 
@@ -124,6 +126,11 @@ func (a *app) answer(ctx context.Context, f *searchFlags, q question) error {
 	}
 	if err := checkOutputs([]string{f.output.path, f.statsPath}, snap.Info().InPlace); err != nil {
 		return err
+	}
+	if f.prewarm {
+		if err := snap.Prewarm(ctx); err != nil {
+			return err
+		}
 	}
 	opened := time.Since(a.start).Seconds()
 	if err := a.drain(ctx, out, q.find(snap)); err != nil {

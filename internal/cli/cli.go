@@ -6,13 +6,10 @@ import (
 	"errors"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/adjoindb/adjoin"
@@ -27,8 +24,7 @@ const (
 
 // app is one run of the program.
 type app struct {
-	threads int
-	memory  string
+	resources resources
 	// version is empty for the latest.
 	version string
 	console console
@@ -79,8 +75,7 @@ a folder of them, a glob, or - for standard input.`,
 		SilenceErrors: true,
 	}
 	flags := root.PersistentFlags()
-	flags.IntVar(&a.threads, "threads", 0, "cores to use (default: all)")
-	flags.StringVar(&a.memory, "memory", "", "memory budget, such as 512MiB (default 4GiB)")
+	a.resources.register(flags)
 	flags.BoolVarP(&a.console.quiet, "quiet", "q", false, "print no progress, notices or summary")
 	readers := []*cobra.Command{a.joinCommand(), a.searchCommand(), a.infoCommand(), a.recallCommand()}
 	for _, command := range readers {
@@ -95,20 +90,8 @@ a folder of them, a glob, or - for standard input.`,
 func (a *app) run(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
 		a.running = true
-		if a.threads < 0 {
-			return usage("--threads cannot be negative")
-		}
-		if a.threads > 0 {
-			runtime.GOMAXPROCS(min(a.threads, runtime.NumCPU()))
-		}
-		if a.memory != "" {
-			const least = 16 << 20
-			bytes, err := humanize.ParseBytes(a.memory)
-			if err != nil || bytes < least || bytes > 1<<60 {
-				return usage("--memory %s is not a size of at least 16MiB", a.memory)
-			}
-			adjoin.SetMemoryBudget(int64(bytes))
-			debug.SetMemoryLimit(max(int64(bytes), 128<<20))
+		if err := a.resources.apply(); err != nil {
+			return err
 		}
 		return fault.Guard(func() error { return work(command.Context(), args) })
 	}
@@ -118,7 +101,7 @@ func usage(format string, args ...any) error { return fault.New(adjoin.ErrOption
 
 func (a *app) options() []adjoin.Option {
 	const mostThreads = 1024
-	return append(a.console.options(), adjoin.WithThreads(min(a.threads, mostThreads)))
+	return append(a.console.options(), adjoin.WithThreads(min(a.resources.threads, mostThreads)))
 }
 
 // source returns the rows that SOURCE arguments name.

@@ -1,17 +1,15 @@
 package formats
 
 import (
+	"bytes"
 	"context"
 	"errors"
-	"sync"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/memory"
-	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/file"
+	"github.com/apache/arrow-go/v18/parquet/metadata"
 
-	"github.com/adjoindb/adjoin/internal/columns"
-	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/store"
 )
 
 // Page is whole rows of one column that can be read and decoded alone.
@@ -19,98 +17,130 @@ type Page struct {
 	// First is the place of its first row in the file.
 	First int64
 	Rows  int
+	// Dictionary is empty unless its row group has one.
+	Dictionary, Data store.Range
 
-	rowGroup     int
-	offset, size int64
+	rowGroup int
 }
 
-func (p *Parquet) leaf(column string) int {
-	return leafColumns(&p.manifest.Fields[p.Schema.FieldIndices(column)[0]])[0]
+func (p *Parquet) leaves(column string) []int {
+	return leafColumns(&p.manifest.Fields[p.Schema.FieldIndices(column)[0]])
 }
 
-// Pages lists the pages of a float-list column, or says why its rows cannot be read a few at a time.
-func (p *Parquet) Pages(ctx context.Context, column string, read ReadAt) (pages []Page, err error) {
-	src, leaf, obstacle := &source{ctx: ctx, read: read}, p.leaf(column), ""
-	err = src.decode(p.name+" has a page index that is not valid", func() error {
-		reader, err := p.reader(src)
-		if err != nil {
-			return err
+// Extent returns the bytes that hold a column in a row group.
+func (p *Parquet) Extent(rowGroup int, column string) store.Range {
+	start, end := p.size, int64(0)
+	for _, leaf := range p.leaves(column) {
+		chunk := p.footer.RowGroups[rowGroup].Columns[leaf].MetaData
+		first := chunk.DataPageOffset
+		if dictionary := chunk.GetDictionaryPageOffset(); dictionary > 0 {
+			first = min(first, dictionary)
 		}
+		start, end = min(start, max(first, 0)), max(end, min(first+chunk.TotalCompressedSize, p.size))
+	}
+	return store.Range{Offset: start, Length: max(end-start, 0)}
+}
+
+// PageIndex returns where each row group lists a column's pages, or nil if its rows cannot be read a page at a time.
+func (p *Parquet) PageIndex(column string) (index []store.Range) {
+	leaves := p.leaves(column)
+	for _, group := range p.footer.RowGroups {
+		chunk := group.Columns[leaves[0]]
+		at := store.Range{Offset: chunk.GetOffsetIndexOffset(), Length: int64(chunk.GetOffsetIndexLength())}
+		if len(leaves) > 1 || group.NumRows > 0 && (at.Offset <= 0 || at.Length <= 0 || at.Length > p.size-at.Offset) {
+			return nil
+		}
+		index = append(index, at)
+	}
+	return index
+}
+
+// Pages lists the pages of a column that has a PageIndex.
+func (p *Parquet) Pages(ctx context.Context, column string, read ReadAt) (pages []Page, err error) {
+	src := &source{ctx: ctx, read: read}
+	err = src.decode(p.name+" has a page index that is not valid", func() error {
 		first := int64(0)
-		for g, group := range p.footer.RowGroups {
-			switch chunk := group.Columns[leaf]; {
-			case group.NumRows == 0:
+		for g, at := range p.PageIndex(column) {
+			rows, extent := p.footer.RowGroups[g].NumRows, p.Extent(g, column)
+			if rows == 0 {
 				continue
-			case !chunk.IsSetOffsetIndexOffset():
-				obstacle = "it has no page index"
-				return nil
-			case chunk.MetaData.GetDictionaryPageOffset() > 0:
-				obstacle = "it is dictionary-encoded"
-				return nil
 			}
-			indexes, err := reader.ParquetReader().GetPageIndexReader().RowGroup(g)
-			if err != nil {
+			data := make([]byte, at.Length)
+			if _, err := src.ReadAt(data, at.Offset); err != nil {
 				return err
 			}
-			index, err := indexes.GetOffsetIndex(leaf)
-			if err != nil {
-				return err
-			}
-			locations := index.GetPageLocations()
+			locations := metadata.NewOffsetIndex(data, nil, nil).GetPageLocations()
+			dictionary := store.Range{Offset: extent.Offset, Length: locations[0].Offset - extent.Offset}
 			for i, at := range locations {
-				end := group.NumRows
+				page, end := store.Range{Offset: at.Offset, Length: int64(at.CompressedPageSize)}, rows
 				if i+1 < len(locations) {
 					end = locations[i+1].FirstRowIndex
 				}
-				pages = append(pages, Page{first + at.FirstRowIndex, int(end - at.FirstRowIndex), g, at.Offset, int64(at.CompressedPageSize)})
+				if locations[0].FirstRowIndex != 0 || end < at.FirstRowIndex || page.Length < 0 || page.Offset < extent.Offset || page.End() > extent.End() {
+					return errors.New("a page lies outside its column")
+				}
+				pages = append(pages, Page{first + at.FirstRowIndex, int(end - at.FirstRowIndex), dictionary, page, g})
 			}
-			first += group.NumRows
+			first += rows
 		}
 		return nil
 	})
-	if obstacle != "" {
-		return nil, fault.New(fault.ErrInput, "column %q of %s cannot be read row by row, as %s", column, p.name, obstacle)
-	}
 	return pages, err
 }
 
-var pageBuffers = sync.Pool{New: func() any { return memory.NewResizableBuffer(columns.Allocator) }}
+// PageReader decodes one column's pages. Reading them in order is cheapest. It serves one goroutine.
+type PageReader struct {
+	file   *Parquet
+	column string
+	read   ReadAt
+	// content is the dictionary that lies at dictionary, and then the last page.
+	dictionary store.Range
+	content    []byte
+}
 
-// ReadPage decodes one of a column's Pages, with one read.
-// The library deprecates the two constructors used here, but its other way reads the page index again for each page.
-func (p *Parquet) ReadPage(ctx context.Context, column string, page Page, read ReadAt) (decoded arrow.Array, err error) {
-	src, leaf := &source{ctx: ctx, read: read}, p.leaf(column)
-	err = src.decode(p.name+" has a page that is not valid", func() error {
-		chunk, err := p.footer.RowGroup(page.rowGroup).ColumnChunk(leaf)
-		if err != nil {
-			return err
+// PageReader starts reading a column's Pages.
+func (p *Parquet) PageReader(column string, read ReadAt) *PageReader {
+	return &PageReader{file: p, column: column, read: read}
+}
+
+// Read decodes a page.
+func (r *PageReader) Read(ctx context.Context, page Page) (arrow.Array, error) {
+	if page.Dictionary != r.dictionary {
+		r.dictionary, r.content = store.Range{}, make([]byte, page.Dictionary.Length)
+		if err := r.read(ctx, r.content, page.Dictionary.Offset); err != nil {
+			return nil, err
 		}
-		stream, err := parquet.NewReaderProperties(columns.Allocator).GetStream(src, page.offset, page.size)
-		if err != nil {
-			return err
-		}
-		pager, err := file.NewPageReader(stream, chunk.NumValues(), chunk.Compression(), columns.Allocator, nil) //nolint:staticcheck // see above
-		if err != nil {
-			return err
-		}
-		values := file.NewColumnReader(p.footer.Schema.Column(leaf), &onePage{PageReader: pager}, columns.Allocator, &pageBuffers) //nolint:staticcheck // see above
-		field := p.Schema.Field(p.Schema.FieldIndices(column)[0])
-		if decoded, err = newListDecoder(field.Type, values).next(page.Rows); err == nil && decoded.Len() != page.Rows {
-			return errors.New("it has fewer rows than the page index says")
-		}
+		r.dictionary = page.Dictionary
+	}
+	kept, size := int(page.Dictionary.Length), int(page.Data.Length)
+	r.content = slices.Grow(r.content[:kept], size)[:kept+size]
+	if err := r.read(ctx, r.content[kept:], page.Data.Offset); err != nil {
+		return nil, err
+	}
+	alone, err := r.file.only(r.column, page)
+	if err != nil {
+		return nil, err
+	}
+	return alone.Cursor(ctx, r.column, func(_ context.Context, p []byte, offset int64) error {
+		_, err := bytes.NewReader(r.content).ReadAt(p, offset-page.Dictionary.Offset)
 		return err
-	})
-	return decoded, err
+	}).Read(0)
 }
 
-// onePage ends a column after its first page.
-type onePage struct {
-	file.PageReader
-	read bool
-}
-
-func (p *onePage) Next() bool {
-	first := !p.read
-	p.read = true
-	return first && p.PageReader.Next()
+// only returns the footer of a file whose one row group is a page, right after its dictionary.
+func (p *Parquet) only(column string, page Page) (*Parquet, error) {
+	footer, err := p.footer.Subset([]int{page.rowGroup})
+	if err != nil {
+		return nil, err
+	}
+	group, leaf := *footer.RowGroups[0], p.leaves(column)[0]
+	chunk := *group.Columns[leaf]
+	described := *chunk.MetaData
+	described.DictionaryPageOffset, described.DataPageOffset = nil, page.Dictionary.Offset
+	described.TotalCompressedSize = page.Dictionary.Length + page.Data.Length
+	chunk.MetaData, group.Columns, group.NumRows = &described, slices.Clone(group.Columns), int64(page.Rows)
+	group.Columns[leaf], footer.RowGroups[0] = &chunk, &group
+	alone := *p
+	alone.footer, alone.Chunks = footer, []Chunk{{Rows: page.Rows}}
+	return &alone, nil
 }

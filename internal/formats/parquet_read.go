@@ -16,6 +16,7 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/store"
 )
 
 const (
@@ -52,9 +53,23 @@ type source struct {
 	ctx  context.Context
 	read ReadAt
 	err  error
+	// held has the bytes from heldAt on.
+	held   []byte
+	heldAt int64
+}
+
+// hold reads a range at once, for reads within it that are in no order.
+func (s *source) hold(r store.Range) {
+	held := make([]byte, r.Length)
+	if _, err := s.ReadAt(held, r.Offset); err == nil {
+		s.held, s.heldAt = held, r.Offset
+	}
 }
 
 func (s *source) ReadAt(p []byte, offset int64) (int, error) {
+	if at := offset - s.heldAt; at >= 0 && at+int64(len(p)) <= int64(len(s.held)) {
+		return copy(p, s.held[at:]), nil
+	}
 	if s.err == nil {
 		s.err = s.read(s.ctx, p, offset)
 	}
@@ -125,6 +140,9 @@ func (p *Parquet) divide() error {
 		if group.NumRows < 0 || group.NumRows > mostRowsAGroup {
 			return errors.New("a row group has an impossible row count")
 		}
+		if len(group.Columns) != p.footer.Schema.NumColumns() {
+			return errors.New("a row group has other columns than the schema")
+		}
 		var decoded int64
 		for _, column := range group.Columns {
 			decoded += max(column.MetaData.TotalUncompressedSize, 2*column.MetaData.NumValues)
@@ -191,6 +209,9 @@ func (c *Cursor) open(group int) (err error) {
 		}
 	}
 	leaves := leafColumns(&c.file.manifest.Fields[c.field])
+	if extent := c.file.Extent(group, c.file.Schema.Field(c.field).Name); len(leaves) > 1 && extent.Length <= chunkBytes {
+		c.source.hold(extent) // the library reads them side by side
+	}
 	if t := c.file.Schema.Field(c.field).Type; columns.IsFloatList(t) {
 		column, err := c.reader.ParquetReader().RowGroup(group).Column(leaves[0])
 		if err == nil {

@@ -60,9 +60,13 @@ func NewParquetWriter(w io.Writer, schema *arrow.Schema, layout Layout) (*Parque
 
 // Write implements Writer.
 func (w *ParquetWriter) Write(batch arrow.RecordBatch) error {
-	rowBytes := int64(1)
+	// The library ends a page only after a write or 1,024 values, so long texts are written a page at a time.
+	rowBytes, pageRows := int64(1), batch.NumRows()
 	for _, column := range batch.Columns() {
-		rowBytes += columns.Bytes(column) / max(1, batch.NumRows())
+		bytes := columns.Bytes(column) / max(1, batch.NumRows())
+		if rowBytes += bytes; arrow.IsBaseBinary(column.DataType().ID()) {
+			pageRows = min(pageRows, w.layout.pageBytes/max(bytes, 1)+1)
+		}
 	}
 	return fault.Guard(func() error {
 		for start := int64(0); start < batch.NumRows(); {
@@ -72,7 +76,7 @@ func (w *ParquetWriter) Write(batch arrow.RecordBatch) error {
 				}
 				w.rows, w.bytes = 0, 0
 			}
-			n := min(batch.NumRows()-start, w.layout.groupRows-w.rows, (w.layout.groupBytes-w.bytes)/rowBytes+1)
+			n := min(batch.NumRows()-start, pageRows, w.layout.groupRows-w.rows, (w.layout.groupBytes-w.bytes)/rowBytes+1)
 			if err := w.file.WriteBuffered(batch.NewSlice(start, start+n)); err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package ivf
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"slices"
@@ -11,10 +12,7 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/quant"
-	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/store"
-	"github.com/adjoindb/adjoin/internal/vector"
-	"github.com/adjoindb/adjoin/internal/work"
 )
 
 // Index is an open index, safe for concurrent use. A position numbers its rows, segment by segment, in
@@ -26,6 +24,8 @@ type Index struct {
 	// Rows is how many it holds, of the row ids below EndID.
 	Rows  int
 	EndID uint64
+	// Remote says that reading it takes round trips.
+	Remote bool
 	// Sizes has the rows of each partition.
 	Sizes []int32
 	// All has every row as a member.
@@ -50,24 +50,67 @@ func ReadModel(ctx context.Context, objects store.Objects, file File) (*Model, e
 	return m, m.finish()
 }
 
-// Open opens the segments of a model, which are in order of row id.
-func Open(ctx context.Context, objects store.Objects, m *Model, infos []SegmentInfo) (*Index, error) {
-	x := &Index{Model: m, ID: uuid.NewString(), Sizes: make([]int32, len(m.Centroids))}
-	for _, info := range infos {
+// Open opens segments, which are in order of row id, while their model is read.
+func Open(ctx context.Context, objects store.Objects, model func() (*Model, error), infos []SegmentInfo) (*Index, error) {
+	x := &Index{ID: uuid.NewString(), Remote: objects.Remote(""), segments: make([]*segment, len(infos))}
+	reads := []func() error{func() (err error) {
+		x.Model, err = model()
+		return err
+	}}
+	for i, info := range infos {
 		if int64(x.Rows)+int64(info.Rows) >= quant.NoPosition {
 			return nil, fault.New(fault.ErrInput, "an index holds at most %d rows", uint32(quant.NoPosition-1))
 		}
-		s, err := openSegment(ctx, objects, info, uint32(x.Rows))
-		if err != nil {
-			return nil, err
-		}
+		first := uint32(x.Rows)
+		reads = append(reads, func() (err error) {
+			x.segments[i], err = openSegment(ctx, objects, info, first)
+			return err
+		})
+		x.Rows, x.EndID = x.Rows+info.Rows, info.EndID
+	}
+	if err := store.Together(ctx, x.Remote, reads...); err != nil {
+		return nil, err
+	}
+	x.Sizes = make([]int32, len(x.Centroids))
+	for _, s := range x.segments {
 		for p := range x.Sizes {
 			x.Sizes[p] += int32(s.size(p))
 		}
-		x.segments, x.Rows, x.EndID = append(x.segments, s), x.Rows+info.Rows, info.EndID
 	}
 	x.All = x.newMembers(x.Sizes, nil)
 	return x, nil
+}
+
+// Ready reports whether reading some partitions takes no round trip.
+func (x *Index) Ready(numbers []int32) bool {
+	return !x.Remote || !slices.ContainsFunc(x.parts(nil, numbers), func(part store.Part) bool { return !part.Ready() })
+}
+
+// parts appends the pieces of ascending partitions, segment by segment.
+func (x *Index) parts(parts []store.Part, numbers []int32) []store.Part {
+	for _, s := range x.segments {
+		for _, p := range numbers {
+			if s.size(int(p)) > 0 {
+				parts = append(parts, store.Part{Of: s.partitions, Number: int(p)})
+			}
+		}
+	}
+	return parts
+}
+
+// Prewarm loads all that a scan reads, and returns its size.
+func (x *Index) Prewarm(ctx context.Context) (bytes int64, err error) {
+	for _, s := range x.segments {
+		scanned := s.partitions
+		if bytes += s.Directory.Offset + s.Map.Length; x.Kind == Flat {
+			scanned, bytes = s.vectors, bytes+s.Vectors.Length
+		}
+		err = store.Together(ctx, x.Remote, func() error { return s.positions.ReadAll(ctx) }, func() error { return scanned.ReadAll(ctx) })
+		if err = cmp.Or(err, s.partitions.ReadAll(ctx)); err != nil {
+			return 0, err
+		}
+	}
+	return bytes, nil
 }
 
 // Bytes estimates the heap that the index holds.
@@ -81,130 +124,6 @@ func (x *Index) Bytes() int64 {
 
 // VectorBytes is the stored size of one exact vector.
 func (x *Index) VectorBytes() int { return records{x.Dim, x.Half}.size() }
-
-// Reader reads an index through buffers that it reuses. It serves one goroutine.
-type Reader struct {
-	ranges []store.Range
-	views  [][]byte
-	values []float32
-	rows   []vector.Row
-	kept   []float32
-	// exact reads a flat index's rows while views holds its partitions.
-	exact     *Reader
-	positions []uint32
-}
-
-func (r *Reader) read(ctx context.Context, s *segment) error {
-	r.views = work.Resize(r.views, len(r.ranges))
-	return s.object.Read(ctx, r.ranges, r.views)
-}
-
-// Piece is one segment's share of a partition.
-type Piece struct {
-	quant.Partition
-	Segment, Number int
-	firstID         uint64
-	ids             []uint32
-}
-
-// RowID returns the id of the row at a position within the piece.
-func (p Piece) RowID(position uint32) uint64 { return p.firstID + uint64(p.ids[position-p.First]) }
-
-// Partitions visits the pieces of the given partitions, which are in ascending order. Each is one read.
-func (r *Reader) Partitions(ctx context.Context, x *Index, numbers []int32, visit func(Piece) error) error {
-	defer runtime.KeepAlive(x)
-	for segmentNumber, s := range x.segments {
-		r.ranges = r.ranges[:0]
-		for _, p := range numbers {
-			if s.size(int(p)) > 0 {
-				r.ranges = append(r.ranges, store.Range{Offset: s.offsets[p], Length: s.offsets[p+1] - s.offsets[p]})
-			}
-		}
-		if err := r.read(ctx, s); err != nil {
-			return err
-		}
-		views := r.views
-		for _, number := range numbers {
-			p, rows := int(number), s.size(int(number))
-			if rows == 0 {
-				continue
-			}
-			data := views[0]
-			if views = views[1:]; !s.checkedPartitions.intact(p, data) {
-				return damaged(s.uri, errChecksum)
-			}
-			codes := quant.Partition{Codes: data[idBytes(rows):], Centroid: x.Centroids[p], First: s.starts[p], Rows: rows}
-			if err := r.addExact(ctx, x, &codes); err != nil {
-				return err
-			}
-			if err := visit(Piece{codes, segmentNumber, p, s.FirstID, vector.View[uint32](data)[:rows]}); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (r *Reader) addExact(ctx context.Context, x *Index, p *quant.Partition) (err error) {
-	if x.Kind != Flat {
-		return nil
-	}
-	if r.positions = r.positions[:0]; r.exact == nil {
-		r.exact = new(Reader)
-	}
-	for i := range uint32(p.Rows) {
-		r.positions = append(r.positions, p.First+i)
-	}
-	p.Exact, err = r.exact.Rows(ctx, x, r.positions)
-	return err
-}
-
-// prefetchBytes is how much of the next vector is fetched while one is scored.
-const prefetchBytes = 2048
-
-// Vectors visits the exact rows at ascending positions. A row's values are valid during its visit.
-func (r *Reader) Vectors(ctx context.Context, x *Index, positions []uint32, visit func(vector.Row)) error {
-	defer runtime.KeepAlive(x)
-	layout := records{x.Dim, x.Half}
-	size := int64(layout.size())
-	r.values = work.Resize(r.values, x.Dim)
-	for len(positions) > 0 {
-		s := x.segmentAt(positions[0])
-		n, _ := slices.BinarySearch(positions, s.end())
-		r.ranges = work.Resize(r.ranges, n)
-		for i := range r.ranges {
-			r.ranges[i] = store.Range{Offset: s.Vectors.Offset + int64(positions[i]-s.first)*size, Length: size}
-		}
-		if err := r.read(ctx, s); err != nil {
-			return err
-		}
-		for i, record := range r.views {
-			if i+1 < n {
-				simd.Prefetch(r.views[i+1][max(0, size-prefetchBytes):])
-			}
-			if !s.checkedVectors.intact(int(positions[i]-s.first), record) {
-				return damaged(s.uri, errChecksum)
-			}
-			visit(layout.decode(record, s.FirstID, r.values))
-		}
-		positions = positions[n:]
-	}
-	return nil
-}
-
-// Rows is Vectors for rows that are needed together. They are valid until the next call.
-func (r *Reader) Rows(ctx context.Context, x *Index, positions []uint32) ([]vector.Row, error) {
-	if r.rows = r.rows[:0]; x.Half {
-		r.kept = work.Resize(r.kept, len(positions)*x.Dim)
-	}
-	err := r.Vectors(ctx, x, positions, func(row vector.Row) {
-		if x.Half {
-			row.Values = append(r.kept[len(r.rows)*x.Dim:][:0], row.Values...)
-		}
-		r.rows = append(r.rows, row)
-	})
-	return r.rows, err
-}
 
 func (x *Index) segmentAt(position uint32) *segment {
 	return x.segments[sort.Search(len(x.segments), func(i int) bool { return x.segments[i].end() > position })]
@@ -220,11 +139,12 @@ func (x *Index) PartitionAt(position uint32) int32 {
 // the row. It reads no codes.
 func (x *Index) Locator(ctx context.Context) (func(id uint64) uint32, error) {
 	maps := make([][]uint32, len(x.segments))
-	for i, s := range x.segments {
-		var err error
-		if maps[i], err = s.readWords(ctx, s.Map, s.checkedMap); err != nil {
-			return nil, err
-		}
+	err := store.Each(ctx, x.Remote, len(maps), func(i int) (err error) {
+		maps[i], err = readWords(ctx, x.segments[i].positions)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
 	return func(id uint64) uint32 {
 		defer runtime.KeepAlive(x)

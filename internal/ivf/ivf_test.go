@@ -47,7 +47,7 @@ func TestSegmentsKeepEveryRow(t *testing.T) {
 	check(t, err)
 	model, err = ReadModel(ctx, objects, file)
 	check(t, err)
-	index, err := Open(ctx, objects, model, infos)
+	index, err := Open(ctx, objects, func() (*Model, error) { return model, nil }, infos)
 	check(t, err)
 	locate, err := index.Locator(ctx)
 	check(t, err)

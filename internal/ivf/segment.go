@@ -3,8 +3,8 @@ package ivf
 import (
 	"cmp"
 	"context"
-	"runtime"
-	"sync/atomic"
+	"math"
+	"slices"
 
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/simd"
@@ -44,62 +44,67 @@ func (s SegmentInfo) Full() bool { return s.EndID-s.FirstID >= segmentIDs }
 // segment is an open segment. Positions number its rows in partition order, from first.
 type segment struct {
 	SegmentInfo
-	uri    string
-	object store.Object
-	first  uint32
+	first uint32
 	// starts and offsets have each partition's first position and byte, and then the end.
 	starts  []uint32
 	offsets []int64
-	// A range's checksum is verified the first time that it is read.
-	checkedPartitions, checkedVectors, checkedMap checked
+	// vectors is divided into blocks of blockRows records.
+	partitions, vectors, positions *store.Pieces
+	blockRows                      uint32
 }
 
-type checked []atomic.Uint32
-
-func newChecked(n int) checked { return make(checked, n/32+1) }
-
-// intact verifies the i-th range unless that was done before.
-func (c checked) intact(i int, data []byte) bool {
-	word, bit := &c[i/32], uint32(1)<<(i%32)
-	if word.Load()&bit != 0 {
-		return true
-	}
-	if !sealed(data) {
-		return false
-	}
-	word.Or(bit)
-	return true
-}
+// vectorBlock is about how many bytes of exact vectors are read and cached together.
+const vectorBlock = 8 << 10
 
 func damaged(uri string, cause error) error {
 	return fault.New(fault.ErrDamaged, "%s is damaged (%w): build the index again", uri, cause)
 }
 
 func openSegment(ctx context.Context, objects store.Objects, info SegmentInfo, first uint32) (*segment, error) {
-	object, err := objects.Open(ctx, info.info())
+	object, err := store.MapObject(ctx, objects, info.info())
 	if err != nil {
 		return nil, err
 	}
-	s := &segment{SegmentInfo: info, uri: objects.URI(info.Name), object: object, first: first,
-		starts: []uint32{first}, offsets: []int64{0}, checkedVectors: newChecked(info.Rows), checkedMap: newChecked(1)}
-	directory, err := s.readWords(ctx, info.Directory, newChecked(1))
+	// Each run of so many bytes in a piece, or else the whole of it, ends in its checksum.
+	pieces := func(layout store.Layout, run int64) *store.Pieces {
+		layout.Check = func(_ int, data []byte) error {
+			for part := range slices.Chunk(data, int(run)) {
+				if !sealed(part) {
+					return damaged(objects.URI(info.Name), errChecksum)
+				}
+			}
+			return nil
+		}
+		return object.Pieces(layout)
+	}
+	whole := func(kind string, r store.Range) *store.Pieces {
+		return pieces(store.Blocks(kind, r, r.Length), r.Length)
+	}
+	directory, err := readWords(ctx, whole("directory", info.Directory))
+	if err != nil {
+		return nil, err
+	}
+	s := &segment{SegmentInfo: info, first: first, starts: []uint32{first}, offsets: []int64{0}, positions: whole("map", info.Map)}
 	for p := range len(directory) / 2 {
 		s.starts = append(s.starts, s.starts[p]+directory[2*p])
 		s.offsets = append(s.offsets, s.offsets[p]+int64(directory[2*p+1]))
 	}
-	s.checkedPartitions = newChecked(len(s.starts))
-	return s, err
+	s.partitions = pieces(store.Layout{Kind: "partition", Count: len(directory) / 2, Range: func(p int) store.Range {
+		return store.Range{Offset: s.offsets[p], Length: s.offsets[p+1] - s.offsets[p]}
+	}}, math.MaxInt64)
+	record := max(info.Vectors.Length/int64(max(info.Rows, 1)), 1)
+	s.blockRows = uint32(max(vectorBlock/record, 1))
+	s.vectors = pieces(store.Blocks("vectors", info.Vectors, int64(s.blockRows)*record), record)
+	return s, nil
 }
 
-func (s *segment) readWords(ctx context.Context, r store.Range, c checked) ([]uint32, error) {
-	view := [][]byte{nil}
-	if err := s.object.Read(ctx, []store.Range{r}, view); err != nil {
+// readWords reads the only piece, less its checksum.
+func readWords(ctx context.Context, whole *store.Pieces) ([]uint32, error) {
+	data, err := whole.Read(ctx, 0)
+	if err != nil {
 		return nil, err
 	}
-	if !c.intact(0, view[0]) {
-		return nil, damaged(s.uri, errChecksum)
-	}
-	return vector.View[uint32](view[0][:len(view[0])-4]), nil
+	return vector.View[uint32](data[:len(data)-4]), nil
 }
 
 func (s *segment) size(partition int) int { return int(s.starts[partition+1] - s.starts[partition]) }
@@ -112,19 +117,5 @@ func VerifySegment(ctx context.Context, objects store.Objects, info SegmentInfo)
 	if err != nil {
 		return err
 	}
-	defer runtime.KeepAlive(s)
-	check := func(offset, length int64) {
-		if err = cmp.Or(err, ctx.Err()); err == nil && length > 0 {
-			_, err = s.readWords(ctx, store.Range{Offset: offset, Length: length}, newChecked(1))
-		}
-	}
-	check(info.Map.Offset, info.Map.Length)
-	for p, end := range s.offsets[1:] {
-		check(s.offsets[p], end-s.offsets[p])
-	}
-	for row := range int64(info.Rows) {
-		size := info.Vectors.Length / int64(info.Rows)
-		check(info.Vectors.Offset+row*size, size)
-	}
-	return err
+	return cmp.Or(s.positions.ReadAll(ctx), s.partitions.ReadAll(ctx), s.vectors.ReadAll(ctx))
 }

@@ -36,6 +36,9 @@ func position(ref uint64) uint32 { return uint32(ref >> 32) }
 func (s *Searcher) newCandidates(ctx context.Context, queries, each int, estimated bool) (c *candidates, err error) {
 	const bucketRefs, mostBuckets = 384, 256
 	c = &candidates{each: each, buckets: min(max(queries*each/bucketRefs, 1), mostBuckets)}
+	if s.snap.Remote() { // each bucket may cost its worker a round trip
+		c.buckets = min(c.buckets, s.env.Workers())
+	}
 	end := s.index.Rows
 	if estimated {
 		c.estimates = make([]float32, queries*each)

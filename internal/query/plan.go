@@ -65,17 +65,20 @@ func Plan(ctx context.Context, env work.Env, snap *table.Snapshot, options Optio
 	if err != nil {
 		return nil, err
 	}
-	if err := s.fixDomain(ctx); err != nil {
+	var index *ivf.Index
+	err = store.Together(ctx, snap.Remote(), func() error { return s.fixDomain(ctx) }, func() error { return snap.LoadFooters(ctx) }, func() (err error) {
+		if stored != nil {
+			defer timed(&s.stats.Seconds.Open)()
+			index, err = snap.OpenIndex(ctx, *stored)
+		}
+		return err
+	})
+	if err != nil {
 		return nil, err
 	}
 	s.dim, s.k = snap.Dimensions[s.column], int(max(1, min(int64(cmp.Or(options.K, defaultK)), s.domain.Rows)))
-	if stored == nil || s.domain.Rows == 0 {
+	if index == nil || s.domain.Rows == 0 {
 		return s, nil
-	}
-	opened := timed(&s.stats.Seconds.Open)
-	index, err := snap.OpenIndex(ctx, *stored)
-	if opened(); err != nil {
-		return nil, err
 	}
 	return s, s.use(ctx, index)
 }

@@ -57,7 +57,7 @@ func (s *Searcher) eachGroup(ctx context.Context, queries []*query, candidates, 
 	groups := simd.RoundUp((len(queries)+most-1)/most, workers)
 	return s.env.Spans(ctx, len(queries), (len(queries)+groups-1)/groups, func(_, lo, hi int) error {
 		p := probers.Get().(*prober)
-		p.index, p.counters, p.loaded = s.index, &s.counters, loaded
+		p.index, p.counters, p.loaded, p.reader.Share = s.index, &s.counters, loaded, min(workers, len(queries))
 		p.start(queries[lo:hi], candidates, beam, locate)
 		if err := f(p, lo); err != nil {
 			return err // the prober may be in mid-round, so it is not reused
@@ -123,6 +123,11 @@ func (p *prober) enqueue(query int, partition topk.Key) {
 
 // probeNearest is a round in which each query goes on until it has probed so many partitions and rows.
 func (p *prober) probeNearest(ctx context.Context, probes, rows int) error {
+	p.enqueueNearest(probes, rows)
+	return p.scan(ctx)
+}
+
+func (p *prober) enqueueNearest(probes, rows int) {
 	for i := range p.routes {
 		r, wanted := &p.routes[i], rows
 		if p.states[i].Skip != quant.NoPosition {
@@ -139,7 +144,6 @@ func (p *prober) probeNearest(ctx context.Context, probes, rows int) error {
 			p.enqueue(i, partition)
 		}
 	}
-	return p.scan(ctx)
 }
 
 // probeWithin is the last round: each query probes the partitions up to its own limit, and most in all.
@@ -182,10 +186,13 @@ func (p *prober) scan(ctx context.Context) error {
 	return err
 }
 
-// follow runs a rule's rounds. The nearest partition goes alone, as it does most to tighten the limits.
+// follow runs a rule's rounds. The nearest partition goes alone, as it does most to tighten the limits,
+// unless that would cost a round trip.
 func (p *prober) follow(ctx context.Context, rule rule, k int) error {
-	if err := p.probeNearest(ctx, 1, 0); err != nil {
-		return err
+	if p.enqueueNearest(1, 0); p.index.Ready(p.touched) {
+		if err := p.scan(ctx); err != nil {
+			return err
+		}
 	}
 	if err := p.probeNearest(ctx, rule.Probes, k); err != nil {
 		return err

@@ -87,7 +87,7 @@ func (s *Searcher) scanUnindexed(ctx context.Context, groups [][]*query) error {
 		groupOf[group[0].key] = int32(g + 1)
 	}
 	members := make([][]vector.Row, len(groups))
-	column, unusable := s.snap.Column(s.column), int64(0)
+	column, unusable := s.snap.Column(s.column, s.domain), int64(0)
 	for chunk, err := range s.snap.Chunks(ctx, first) {
 		if err != nil {
 			return err

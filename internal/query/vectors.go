@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/adjoindb/adjoin/internal/ivf"
-	"github.com/adjoindb/adjoin/internal/table"
 	"github.com/adjoindb/adjoin/internal/vector"
 )
 
@@ -40,20 +39,16 @@ func (s *Searcher) scopeAddresses(ctx context.Context, c *scope) ([]uint32, erro
 
 // vectorReader reads exact vectors by ascending address. It serves one goroutine, and its zero value is ready.
 type vectorReader struct {
-	index     ivf.Reader
-	fragments *table.VectorReader
-	kept      []vector.Row
+	index ivf.Reader
+	kept  []vector.Row
 }
 
 // each visits rows, whose values are valid during the visit.
 func (r *vectorReader) each(ctx context.Context, s *Searcher, addresses []uint32, visit func(vector.Row)) error {
-	if !s.index.Lean {
+	if r.index.Share = s.env.Workers(); !s.index.Lean {
 		return r.index.Vectors(ctx, s.index, addresses, visit)
 	}
-	if r.fragments == nil {
-		r.fragments = s.snap.VectorReader(s.column, s.settings.Metric)
-	}
-	return r.fragments.Read(ctx, addresses, visit)
+	return s.snap.Vectors(ctx, s.env, s.column, s.settings.Metric, addresses, visit)
 }
 
 // all returns rows that are valid until the next call.

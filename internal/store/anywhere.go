@@ -88,14 +88,6 @@ func (anywhere) ReadAt(ctx context.Context, object Info, p []byte, offset int64)
 	return st.ReadAt(ctx, object, p, offset)
 }
 
-func (anywhere) Open(ctx context.Context, object Info) (Object, error) {
-	st, name, err := locate(object.Name)
-	if object.Name = name; err != nil {
-		return nil, err
-	}
-	return st.Open(ctx, object)
-}
-
 func (anywhere) Delete(ctx context.Context, name string) error {
 	st, name, err := locate(name)
 	if err != nil {

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"math"
 	"sync"
 
@@ -41,8 +40,19 @@ var cache = sync.OnceValue(func() *otter.Cache[Key, entry] {
 // ResizeCache fits the cache to a third of the memory budget.
 func ResizeCache() { cache().SetMaximum(cacheWeight()) }
 
+// CacheBytes returns what the cache holds, and the most that it may.
+func CacheBytes() (held, most int64) {
+	return int64(cache().WeightedSize()) * weightUnit, int64(cacheWeight()) * weightUnit
+}
+
+// Has reports whether the cache has a value now. That does not count as a use.
+func Has(key Key) bool {
+	_, ok := cache().GetEntryQuietly(key)
+	return ok
+}
+
 // Cached returns the value for key, calling load, which also gives its size in bytes, on a miss.
-// Concurrent callers share one load; if that load's own caller is cancelled, the others load again.
+// Concurrent callers share one load; if it fails, as when its own caller is cancelled, the others load again.
 func Cached[T any](ctx context.Context, key Key, load func() (T, int64, error)) (T, error) {
 	for {
 		led := false
@@ -60,7 +70,7 @@ func Cached[T any](ctx context.Context, key Key, load func() (T, int64, error)) 
 			}
 			return found.value.(T), nil
 		}
-		if led || ctx.Err() != nil || !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
+		if led || ctx.Err() != nil {
 			var none T
 			return none, err
 		}

@@ -90,8 +90,7 @@ func (l Local) ReadAt(ctx context.Context, object Info, p []byte, offset int64) 
 	})
 }
 
-// Open implements Objects by mapping the file.
-func (l Local) Open(ctx context.Context, object Info) (Object, error) {
+func (l Local) mapped(ctx context.Context, object Info) (*Mapping, error) {
 	var mapped *Mapping
 	err := l.use(ctx, object, func(file *os.File) (err error) {
 		mapped, err = mapFile(file, object.Size)

@@ -2,9 +2,7 @@ package store
 
 import (
 	"bytes"
-	"context"
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 
@@ -26,20 +24,6 @@ func mapFile(file *os.File, size int64) (*Mapping, error) {
 	m := &Mapping{data}
 	runtime.AddCleanup(m, func(data mmap.MMap) { _ = data.Unmap() }, data)
 	return m, nil
-}
-
-// Read implements Object.
-func (m *Mapping) Read(ctx context.Context, ranges []Range, views [][]byte) error {
-	var total int64
-	for i, r := range ranges {
-		if r.Offset < 0 || r.Length < 0 || r.Length > int64(len(m.Bytes))-r.Offset {
-			return io.ErrUnexpectedEOF
-		}
-		views[i] = m.Bytes[r.Offset:][:r.Length:r.Length]
-		total += r.Length
-	}
-	count(ctx, int64(len(ranges)), total, 0)
-	return nil
 }
 
 // ReadAt implements io.ReaderAt.

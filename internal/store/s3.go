@@ -14,7 +14,6 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
-	"github.com/adjoindb/adjoin/internal/fault"
 )
 
 // S3 is a folder in a bucket.
@@ -138,11 +137,6 @@ func (s *S3) fetch(ctx context.Context, object Info, p []byte, offset int64) err
 		return Unchanged(uri, object, Info{}, err)
 	}
 	return err
-}
-
-// Open implements Objects.
-func (s *S3) Open(_ context.Context, object Info) (Object, error) {
-	return nil, fault.New(fault.ErrOption, "%s cannot be mapped", s.URI(object.Name))
 }
 
 // List implements Store.

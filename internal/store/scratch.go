@@ -90,8 +90,7 @@ func (s *Scratch) Create(_ context.Context, name string) (Writer, error) {
 	return scratchWriter{spool, s, name}, err
 }
 
-// Open implements Objects.
-func (s *Scratch) Open(_ context.Context, object Info) (Object, error) {
+func (s *Scratch) mapped(_ context.Context, object Info) (*Mapping, error) {
 	if mapping, ok := s.objects.Load(object.Name); ok {
 		return mapping.(*Mapping), nil
 	}
@@ -100,12 +99,12 @@ func (s *Scratch) Open(_ context.Context, object Info) (Object, error) {
 
 // ReadAt implements Objects.
 func (s *Scratch) ReadAt(ctx context.Context, object Info, p []byte, offset int64) error {
-	opened, err := s.Open(ctx, object)
+	opened, err := s.mapped(ctx, object)
 	if err != nil {
 		return err
 	}
 	count(ctx, 1, int64(len(p)), 0)
-	_, err = opened.(*Mapping).ReadAt(p, offset)
+	_, err = opened.ReadAt(p, offset)
 	return err
 }
 

@@ -25,6 +25,9 @@ type Range struct {
 	Length int64 `json:"length"`
 }
 
+// End returns the offset after the range.
+func (r Range) End() int64 { return r.Offset + r.Length }
+
 // Objects holds immutable objects. Reading one that no longer matches its Info is a fault.ErrDamaged.
 type Objects interface {
 	// URI names an object for messages and cache keys.
@@ -35,8 +38,6 @@ type Objects interface {
 	Create(ctx context.Context, name string) (Writer, error)
 	// ReadAt fills p.
 	ReadAt(ctx context.Context, object Info, p []byte, offset int64) error
-	// Open prepares an object for many small reads.
-	Open(ctx context.Context, object Info) (Object, error)
 	// Delete succeeds on a missing object.
 	Delete(ctx context.Context, name string) error
 }
@@ -58,12 +59,6 @@ type Writer interface {
 	Commit() error
 	// Abort discards the object. After Commit it does nothing.
 	Abort()
-}
-
-// Object gives views of an object's bytes. They are read-only, and valid while the Object is reachable.
-type Object interface {
-	// Read sets views[i] to the bytes of ranges[i], which are in order of offset.
-	Read(ctx context.Context, ranges []Range, views [][]byte) error
 }
 
 // Put writes a whole object, replacing any of that name.

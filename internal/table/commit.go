@@ -46,7 +46,7 @@ var errNoChange = errors.New("nothing to change")
 // change wrote and starts again.
 func (t *transaction) commit(ctx context.Context, operation string, change func(next *Manifest) error) (*Snapshot, error) {
 	for kept := len(t.written); ; t.written = t.written[:kept] {
-		latest, err := latestManifest(ctx, t.store)
+		latest, err := latestManifest(ctx, t.store, t.base.Version)
 		if err != nil {
 			return nil, err
 		}

@@ -136,7 +136,7 @@ func (k *keySet) find(ctx context.Context, s *Snapshot) (*roaring64.Bitmap, erro
 // Keys visits each member of a domain whose key, the values of the named columns, has no NULL.
 func (s *Snapshot) Keys(ctx context.Context, names []string, domain *Domain, visit func(id uint64, key []byte)) error {
 	var key []byte
-	reader := s.Columns(names)
+	reader := s.Columns(names, domain)
 	for chunk, err := range s.Chunks(ctx, 0) {
 		if err != nil {
 			return err

@@ -150,12 +150,12 @@ func (s *Snapshot) passing(ctx context.Context, env work.Env, where *predicate.P
 	if err != nil {
 		return nil, err
 	}
-	return ids, env.For(ctx, len(groups), func(_, g int) error {
+	return ids, store.Waiting(env, s.Remote()).For(ctx, len(groups), func(_, g int) error {
 		first := groups[g][0]
 		if !where.CanMatch(func(name string) (columns.Bounds, bool) { return first.file.Bounds(first.rowGroup(), name) }) {
 			return nil
 		}
-		reader := s.Columns(where.Columns())
+		reader := s.Columns(where.Columns(), nil)
 		for _, chunk := range groups[g] {
 			arrays, err := reader.Cached(ctx, chunk)
 			if err != nil {

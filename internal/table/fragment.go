@@ -4,8 +4,8 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/google/uuid"
@@ -133,7 +133,7 @@ type fragmentFile struct {
 	Fragment Fragment
 	// uri is for messages, and key for the cache.
 	uri, key string
-	read     formats.ReadAt
+	blocks   *blocks
 	// ids has each row's id less the first, unless they are consecutive.
 	ids []uint32
 }
@@ -156,74 +156,45 @@ func (f *fragmentFile) offset(id uint64) int64 {
 
 // openFragment reads a fragment's footer, or finds it in the cache.
 func openFragment(ctx context.Context, objects store.Objects, f Fragment) (*fragmentFile, error) {
-	if f.InPlace {
-		objects = store.Local("")
+	uri := f.Name
+	if !f.InPlace {
+		uri = objects.URI(f.Name)
 	}
-	uri := objects.URI(f.Name)
-	key := fmt.Sprint(uri, "|", f.Size, "|", f.Tag)
-	type footer struct {
-		parquet *formats.Parquet
-		tail    []byte
-		ids     []uint32
-	}
-	reader := func(tail []byte) formats.ReadAt {
-		return func(ctx context.Context, p []byte, offset int64) error {
-			if f.TailOffset == 0 {
-				return objects.ReadAt(ctx, f.info(), p, offset)
-			}
-			return readChecked(ctx, objects, f, tail, p, offset)
+	key := uri + "|" + strconv.FormatInt(f.Size, 10) + "|" + f.Tag
+	file, err := store.Cached(ctx, store.Key{Object: key, Part: "footer"}, func() (file fragmentFile, _ int64, err error) {
+		file.uri, file.key = uri, key
+		if file.blocks, err = openBlocks(ctx, objects, f); err != nil {
+			return file, 0, err
 		}
-	}
-	found, err := store.Cached(ctx, store.Key{Object: key, Part: "footer"}, func() (found footer, _ int64, err error) {
-		if f.TailOffset > 0 {
-			if found.tail, err = readTail(ctx, objects, f); err != nil {
-				return found, 0, err
-			}
-		}
-		found.parquet, err = formats.OpenParquet(ctx, uri, f.Size, reader(found.tail))
-		if err != nil {
-			return found, 0, err
+		if file.Parquet, err = formats.OpenParquet(ctx, uri, f.Size, file.blocks.readAt); err != nil {
+			return file, 0, err
 		}
 		ids, err := f.IDs.read(ctx, objects)
 		if err != nil {
-			return found, 0, err
+			return file, 0, err
 		}
 		for it := ids.Iterator(); it.HasNext(); {
-			found.ids = append(found.ids, uint32(it.Next()-f.FirstID))
+			file.ids = append(file.ids, uint32(it.Next()-f.FirstID))
 		}
 		const columnChunkBytes = 512
-		return found, int64(len(found.tail) + 4*len(found.ids) + columnChunkBytes*(len(found.parquet.Chunks)+1)*found.parquet.Schema.NumFields()), nil
+		bytes := int64(len(file.blocks.tail) + 4*len(file.ids) + columnChunkBytes*(len(file.Chunks)+1)*file.Schema.NumFields())
+		if _, scratch := objects.(*store.Scratch); scratch && !f.InPlace {
+			file.blocks = nil // or the cache would keep the scratch file alive
+		}
+		return file, bytes, nil
 	})
-	return &fragmentFile{found.parquet, f, uri, key, reader(found.tail), found.ids}, err
+	if file.Fragment = f; file.blocks == nil && err == nil {
+		file.blocks, err = openBlocks(ctx, objects, f)
+	}
+	return &file, err
 }
 
-func readTail(ctx context.Context, objects store.Objects, f Fragment) ([]byte, error) {
-	tail := make([]byte, f.Size-f.TailOffset)
-	if err := objects.ReadAt(ctx, f.info(), tail, f.TailOffset); err != nil {
-		return nil, err
-	}
-	if store.Checksum(tail) != f.TailChecksum {
-		return nil, damaged(objects.URI(f.Name))
-	}
-	return tail, nil
-}
-
-// readChecked fills p from whole blocks that it verifies, and from the tail.
-func readChecked(ctx context.Context, objects store.Objects, f Fragment, tail, p []byte, offset int64) error {
-	if offset < f.TailOffset {
-		start := offset / checkedBlock * checkedBlock
-		blocks := make([]byte, min((offset+int64(len(p))+checkedBlock-1)/checkedBlock*checkedBlock, f.TailOffset)-start)
-		if err := objects.ReadAt(ctx, f.info(), blocks, start); err != nil {
-			return err
-		}
-		sums := vector.View[uint32](tail)[start/checkedBlock:]
-		for at := 0; at < len(blocks); at += checkedBlock {
-			if store.Checksum(blocks[at:min(at+checkedBlock, len(blocks))]) != sums[at/checkedBlock] {
-				return damaged(objects.URI(f.Name))
-			}
-		}
-		p, offset = p[copy(p, blocks[offset-start:]):], f.TailOffset
-	}
-	copy(p, tail[offset-f.TailOffset:])
-	return nil
+// openFragments opens those that hold ids from firstID on, side by side.
+func (s *Snapshot) openFragments(ctx context.Context, firstID uint64) ([]*fragmentFile, error) {
+	fragments := s.Fragments[s.fragmentOf(firstID):]
+	files := make([]*fragmentFile, len(fragments))
+	return files, store.Each(ctx, s.Remote(), len(files), func(i int) (err error) {
+		files[i], err = openFragment(ctx, s.objects, fragments[i])
+		return err
+	})
 }

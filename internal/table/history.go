@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -47,19 +48,21 @@ func At(ctx context.Context, st store.Store, name string) (*Snapshot, error) {
 
 // manifests reads those among listed objects that are no tombstones, newest first.
 func manifests(ctx context.Context, st store.Store, listed []store.Info) (all []*Manifest, err error) {
-	for _, object := range listed {
-		version, ok := versionOf(object.Name)
-		if !ok || object.Size == int64(len(tombstone)) {
-			continue
+	all = make([]*Manifest, len(listed))
+	err = store.Each(ctx, st.Remote(""), len(listed), func(i int) (err error) {
+		if version, ok := versionOf(listed[i].Name); ok && listed[i].Size != int64(len(tombstone)) {
+			if all[i], err = readManifest(ctx, st, version); errors.Is(err, errDropped) {
+				return nil
+			}
 		}
-		if m, err := readManifest(ctx, st, version); err == nil {
-			all = append(all, m)
-		} else if !errors.Is(err, errDropped) {
-			return nil, err
-		}
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
+	all = slices.DeleteFunc(all, func(m *Manifest) bool { return m == nil })
 	if len(all) == 0 {
-		return nil, fault.New(fault.ErrNotFound, "%s is not a table", st.URI(""))
+		return nil, notATable(st)
 	}
 	return all, nil
 }

@@ -110,7 +110,7 @@ func beginImport(ctx context.Context, st store.Store, mode Mode, key []string, s
 			return nil, err
 		}
 	}
-	if im.base, err = latestManifest(ctx, st); err != nil {
+	if im.base, err = latestManifest(ctx, st, 0); err != nil {
 		return nil, err
 	}
 	if im.base == nil {

@@ -43,7 +43,7 @@ func (b *Built) extend(ctx context.Context, env work.Env, objects store.Objects,
 		b.segments, b.written = append(b.segments, segment), append(b.written, segment.Name)
 	}
 	if err == nil {
-		b.Index, err = ivf.Open(ctx, objects, model, b.segments)
+		b.Index, err = ivf.Open(ctx, objects, func() (*ivf.Model, error) { return model, nil }, b.segments)
 	}
 	if err != nil {
 		discard(ctx, objects, b.written)
@@ -64,10 +64,10 @@ func (s *Snapshot) stage(ctx context.Context, env work.Env, column string, spec 
 		input.EndID = s.NextRowID
 	}
 	input.Rows = func(yield func([]vector.Row, error) bool) {
-		reader, progress := s.Column(column), env.Stage("read", s.RowsFrom(firstID))
+		reader, progress := s.Column(column, s.live), env.Stage("read", s.RowsFrom(firstID))
 		for chunk, err := range s.Chunks(ctx, firstID) {
 			var rows []vector.Row
-			if err == nil {
+			if err == nil && s.live.Touches(chunk) {
 				rows, err = reader.Vectors(ctx, chunk, spec.Metric)
 			}
 			rows = slices.DeleteFunc(rows, func(row vector.Row) bool { return row.ID < firstID || !s.live.Has(row.ID) })

@@ -71,6 +71,9 @@ type Fragment struct {
 
 func (f Fragment) info() store.Info { return store.Info{Name: f.Name, Size: f.Size, Tag: f.Tag} }
 
+// remote reports whether the fragment is a file left in place on a remote store.
+func (f Fragment) remote() bool { return f.InPlace && store.Anywhere.Remote(f.Name) }
+
 // Index is an index's definition and files. After an overwrite it has no files until it is built again.
 type Index struct {
 	Column string `json:"column"`

@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"maps"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/google/uuid"
@@ -36,23 +37,25 @@ func Spooled(ctx context.Context, name string, content *store.Mapping) (*Snapsho
 // describe reads what a manifest would say of the files.
 func describe(ctx context.Context, name string, objects store.Objects, files []Fragment) (*Snapshot, error) {
 	s := &Snapshot{Manifest: &Manifest{}, Name: name, objects: objects}
-	identity := sha256.New()
-	for _, info := range files {
-		file, err := openFragment(ctx, objects, info)
-		if err != nil {
-			return nil, err
-		}
+	identity, opened := sha256.New(), make([]*fragmentFile, len(files))
+	err := store.Each(ctx, slices.ContainsFunc(files, Fragment.remote), len(files), func(i int) (err error) {
+		opened[i], err = openFragment(ctx, objects, files[i])
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range opened {
 		if s.Schema == nil {
 			s.Schema = file.Schema
 		} else if difference := columns.Difference(s.Schema, file.Schema); difference != "" {
-			return nil, fault.New(fault.ErrInput, "%s differs from %s: %s", info.Name, files[0].Name, difference)
+			return nil, fault.New(fault.ErrInput, "%s differs from %s: %s", file.uri, files[0].Name, difference)
 		}
 		file.Fragment.Rows = file.Rows
 		s.add([]Fragment{file.Fragment})
 		_, _ = fmt.Fprintln(identity, file.key)
 	}
 	s.CommitID, s.Dimensions = fmt.Sprintf("%x", identity.Sum(nil)), columns.NewDimensions(s.Schema)
-	var err error
 	if s.live, err = liveRows(ctx, objects, s.Manifest); err != nil {
 		return nil, err
 	}
@@ -65,7 +68,7 @@ func describe(ctx context.Context, name string, objects store.Objects, files []F
 }
 
 func (s *Snapshot) learnDimension(ctx context.Context, name string) error {
-	reader := s.Column(name)
+	reader := s.Column(name, nil)
 	for chunk, err := range s.Chunks(ctx, 0) {
 		if err != nil {
 			return err

@@ -38,15 +38,12 @@ func (c Chunk) EndID() uint64 { return c.RowID(c.Rows()-1) + 1 }
 // Chunks yields, in order, the chunks of the fragments that hold ids from firstID on.
 func (s *Snapshot) Chunks(ctx context.Context, firstID uint64) iter.Seq2[Chunk, error] {
 	return func(yield func(Chunk, error) bool) {
-		for _, fragment := range s.Fragments {
-			if fragment.EndID <= firstID {
-				continue
-			}
-			file, err := openFragment(ctx, s.objects, fragment)
-			if err != nil {
-				yield(Chunk{}, err)
-				return
-			}
+		files, err := s.openFragments(ctx, firstID)
+		if err != nil {
+			yield(Chunk{}, err)
+			return
+		}
+		for _, file := range files {
 			for number := range file.Chunks {
 				if chunk := (Chunk{file, number}); chunk.EndID() > firstID && !yield(chunk, ctx.Err()) {
 					return
@@ -58,43 +55,70 @@ func (s *Snapshot) Chunks(ctx context.Context, firstID uint64) iter.Seq2[Chunk, 
 
 // Column reads one column, best in order of chunk. It serves one goroutine.
 type Column struct {
-	name   string
-	dim    int
+	name string
+	dim  int
+	// wanted, unless nil, says which later chunks will be read. So many columns share the window.
+	wanted func(Chunk) bool
+	share  int
+
 	key    string
 	cursor *formats.Cursor
 }
 
-// Column starts reading a column that the table has.
-func (s *Snapshot) Column(name string) *Column { return &Column{name: name, dim: s.Dimensions[name]} }
+// Column starts reading a column that the table has. The chunks that touch a domain, unless that is nil, are
+// loaded ahead.
+func (s *Snapshot) Column(name string, ahead *Domain) *Column {
+	c := &Column{name: name, dim: s.Dimensions[name]}
+	if ahead != nil {
+		c.wanted = ahead.Touches
+	}
+	return c
+}
 
-// Read decodes a chunk, bypassing the cache.
-func (c *Column) Read(ctx context.Context, chunk Chunk) (arrow.Array, error) {
-	if c.key != chunk.file.key {
-		c.key, c.cursor = chunk.file.key, chunk.file.Cursor(ctx, c.name, chunk.file.read)
+// read decodes a chunk. Unless cacheKey is nil, the caller keeps what it makes of chunks under those keys.
+func (c *Column) read(ctx context.Context, chunk Chunk, cacheKey func(Chunk) store.Key) (arrow.Array, error) {
+	if file := chunk.file; c.key != file.key {
+		expected, last := []store.Range{file.Extent(chunk.rowGroup(), c.name)}, chunk.rowGroup()
+		for next := chunk; c.wanted != nil && next.number < len(file.Chunks); next.number++ {
+			if next.rowGroup() != last && c.wanted(next) && (cacheKey == nil || !store.Has(cacheKey(next))) {
+				expected, last = append(expected, file.Extent(next.rowGroup(), c.name)), next.rowGroup()
+			}
+		}
+		keep := cacheKey != nil && expected[0].Length < pagedFrom
+		c.key, c.cursor = file.key, file.Cursor(ctx, c.name, file.blocks.feed(expected, keep, c.share).readAt)
 	}
 	return c.cursor.Read(chunk.number)
 }
 
+// Read decodes a chunk, bypassing the cache.
+func (c *Column) Read(ctx context.Context, chunk Chunk) (arrow.Array, error) {
+	return c.read(ctx, chunk, nil)
+}
+
 // Cached is Read through the cache.
 func (c *Column) Cached(ctx context.Context, chunk Chunk) (arrow.Array, error) {
-	key := store.Key{Object: chunk.file.key, Part: "column " + c.name, Index: int64(chunk.number)}
-	return store.Cached(ctx, key, func() (arrow.Array, int64, error) {
-		decoded, err := c.Read(ctx, chunk)
-		if err != nil {
-			return nil, 0, err
-		}
-		return decoded, columns.Bytes(decoded), nil
-	})
+	key := func(chunk Chunk) store.Key {
+		return store.Key{Object: chunk.file.key, Part: "column " + c.name, Index: int64(chunk.number)}
+	}
+	return store.Cached(ctx, key(chunk), func() (arrow.Array, int64, error) { return weighed(c.read(ctx, chunk, key)) })
+}
+
+func weighed(decoded arrow.Array, err error) (arrow.Array, int64, error) {
+	if err != nil {
+		return nil, 0, err
+	}
+	return decoded, columns.Bytes(decoded), nil
 }
 
 // Columns reads several columns side by side.
 type Columns []*Column
 
-// Columns starts reading columns that the table has.
-func (s *Snapshot) Columns(names []string) Columns {
+// Columns is Column for several.
+func (s *Snapshot) Columns(names []string, ahead *Domain) Columns {
 	readers := make(Columns, len(names))
 	for i, name := range names {
-		readers[i] = s.Column(name)
+		readers[i] = s.Column(name, ahead)
+		readers[i].share = len(names)
 	}
 	return readers
 }
@@ -117,7 +141,11 @@ func (c Chunk) checkLengths(name string, a arrow.Array, dim int) error {
 
 // Vectors returns a chunk's usable vectors in order of id, bypassing the cache.
 func (c *Column) Vectors(ctx context.Context, chunk Chunk, metric vector.Metric) ([]vector.Row, error) {
-	decoded, err := c.Read(ctx, chunk)
+	return c.vectors(ctx, chunk, metric, nil)
+}
+
+func (c *Column) vectors(ctx context.Context, chunk Chunk, metric vector.Metric, cacheKey func(Chunk) store.Key) ([]vector.Row, error) {
+	decoded, err := c.read(ctx, chunk, cacheKey)
 	if err != nil {
 		return nil, err
 	}
@@ -138,9 +166,11 @@ const rowBytes = 40
 
 // CachedVectors is Vectors through the cache. The rows are shared, and must not be changed.
 func (c *Column) CachedVectors(ctx context.Context, chunk Chunk, metric vector.Metric) ([]vector.Row, error) {
-	key := store.Key{Object: chunk.file.key, Part: fmt.Sprint(metric, c.dim, chunk.RowID(0), " ", c.name), Index: int64(chunk.number)}
-	return store.Cached(ctx, key, func() ([]vector.Row, int64, error) {
-		rows, err := c.Vectors(ctx, chunk, metric)
+	key := func(chunk Chunk) store.Key {
+		return store.Key{Object: chunk.file.key, Part: fmt.Sprint(metric, c.dim, chunk.RowID(0), " ", c.name), Index: int64(chunk.number)}
+	}
+	return store.Cached(ctx, key(chunk), func() ([]vector.Row, int64, error) {
+		rows, err := c.vectors(ctx, chunk, metric, key)
 		return rows, int64(chunk.Rows() * (rowBytes + 4*c.dim)), err
 	})
 }
@@ -158,14 +188,14 @@ func (s *Snapshot) Project(names []string) *arrow.Schema {
 func (s *Snapshot) Scan(ctx context.Context, env work.Env, names []string, domain *Domain) columns.Stream {
 	schema := s.Project(names)
 	return columns.Stream{Name: s.Name, Schema: schema, Rows: domain.Rows, Batches: func(yield func(arrow.RecordBatch, error) bool) {
-		readers := s.Columns(names)
+		readers := s.Columns(names, domain)
 		for chunk, err := range s.Chunks(ctx, 0) {
 			if err == nil && !domain.Touches(chunk) {
 				continue
 			}
 			arrays := make([]arrow.Array, len(names))
 			if err == nil {
-				err = env.For(ctx, len(names), func(_, i int) (err error) {
+				err = store.Waiting(env, chunk.file.blocks.remote).For(ctx, len(names), func(_, i int) (err error) {
 					if arrays[i], err = readers[i].Read(ctx, chunk); err == nil {
 						arrays[i], err = domain.members(chunk, arrays[i])
 					}

@@ -47,18 +47,18 @@ func (f *RowFile) read(ctx context.Context, objects store.Objects) (*roaring64.B
 
 // storedRows returns the ids of the fragments' rows, deleted or not.
 func storedRows(ctx context.Context, objects store.Objects, fragments []Fragment) (*roaring64.Bitmap, error) {
-	stored := roaring64.New()
-	for _, fragment := range fragments {
-		ids, err := fragment.IDs.read(ctx, objects)
-		if err != nil {
-			return nil, err
+	sets := make([]*roaring64.Bitmap, len(fragments))
+	err := store.Each(ctx, objects.Remote(""), len(sets), func(i int) (err error) {
+		f := fragments[i]
+		if sets[i], err = f.IDs.read(ctx, objects); f.IDs == nil {
+			sets[i].AddRange(f.FirstID, f.EndID)
 		}
-		if fragment.IDs == nil {
-			ids.AddRange(fragment.FirstID, fragment.EndID)
-		}
-		stored.Or(ids)
+		return err
+	})
+	if err != nil {
+		return nil, err
 	}
-	return stored, nil
+	return roaring64.FastOr(sets...), nil
 }
 
 // liveRows returns the domain of all of a version's rows.
@@ -71,11 +71,14 @@ func liveRows(ctx context.Context, objects store.Objects, m *Manifest) (*Domain,
 		return &Domain{Key: m.CommitID, Rows: stored, all: m.NextRowID, whole: true}, nil
 	}
 	return store.Cached(ctx, store.Key{Object: m.CommitID, Part: "live"}, func() (*Domain, int64, error) {
-		live, err := storedRows(ctx, objects, m.Fragments)
-		if err != nil {
-			return nil, 0, err
-		}
-		deleted, err := m.Deleted.read(ctx, objects)
+		var live, deleted *roaring64.Bitmap
+		err := store.Together(ctx, objects.Remote(""), func() (err error) {
+			live, err = storedRows(ctx, objects, m.Fragments)
+			return err
+		}, func() (err error) {
+			deleted, err = m.Deleted.read(ctx, objects)
+			return err
+		})
 		if err != nil {
 			return nil, 0, err
 		}

@@ -66,15 +66,14 @@ func Vacuum(ctx context.Context, st store.Store, age time.Duration, dryRun bool)
 		return Garbage{}, err
 	}
 	garbage := findGarbage(committed.Manifest, known, listed)
-	for _, version := range garbage.Versions {
-		if err := store.Put(ctx, st, manifestName(version), []byte(tombstone)); err != nil {
-			return Garbage{}, err
-		}
+	err = store.Each(ctx, st.Remote(""), len(garbage.Versions), func(i int) error {
+		return store.Put(ctx, st, manifestName(garbage.Versions[i]), []byte(tombstone))
+	})
+	if err == nil {
+		err = store.Each(ctx, st.Remote(""), len(garbage.Files), func(i int) error { return st.Delete(ctx, garbage.Files[i].Name) })
 	}
-	for _, file := range garbage.Files {
-		if err := errors.Join(st.Delete(ctx, file.Name), ctx.Err()); err != nil {
-			return Garbage{}, err
-		}
+	if err != nil {
+		return Garbage{}, err
 	}
 	return garbage, nil
 }

@@ -14,6 +14,7 @@ import (
 // Verify reads, past the cache, every file that a kept version needs. It counts the versions and files, and its
 // error names each file that is damaged or gone.
 func Verify(ctx context.Context, env work.Env, st store.Store) (versions, files int, err error) {
+	ctx = store.Fresh(ctx)
 	kept, err := History(ctx, st)
 	if err != nil {
 		return 0, 0, err
@@ -60,12 +61,11 @@ func Verify(ctx context.Context, env work.Env, st store.Store) (versions, files 
 // verifyFragment checks the checksums of a file of our own, and decodes one left in place, which has none.
 func verifyFragment(ctx context.Context, st store.Store, f Fragment) error {
 	if !f.InPlace {
-		tail, err := readTail(ctx, st, f)
-		buffer := make([]byte, 16*checkedBlock)
-		for at := int64(0); at < f.TailOffset && err == nil; at += int64(len(buffer)) {
-			err = readChecked(ctx, st, f, tail, buffer[:min(int64(len(buffer)), f.TailOffset-at)], at)
+		b, err := openBlocks(ctx, st, f)
+		if err != nil {
+			return err
 		}
-		return err
+		return b.ReadAll(ctx)
 	}
 	if err := (&Manifest{Fragments: []Fragment{f}}).checkInPlace(ctx); err != nil {
 		return err
@@ -75,9 +75,9 @@ func verifyFragment(ctx context.Context, st store.Store, f Fragment) error {
 		return err
 	}
 	for _, field := range file.Schema.Fields() {
-		cursor := file.Cursor(ctx, field.Name, file.read)
+		cursor := Column{name: field.Name, wanted: func(Chunk) bool { return true }}
 		for chunk := range file.Chunks {
-			if _, err := cursor.Read(chunk); err != nil {
+			if _, err := cursor.Read(ctx, Chunk{file, chunk}); err != nil {
 				return err
 			}
 		}

@@ -43,10 +43,44 @@ func readManifest(ctx context.Context, st store.Store, version uint64) (*Manifes
 	return unmarshalManifest(st.URI(manifestName(version)), data)
 }
 
+// readHint returns 0 where there is none to go by.
+func readHint(ctx context.Context, st store.Store) (uint64, error) {
+	hint, err := st.Get(ctx, hintName)
+	if err != nil && st.Remote(hintName) && !errors.Is(err, fs.ErrNotExist) {
+		return 0, err // other requests would fail as slowly
+	}
+	if version, err := strconv.ParseUint(string(hint), 10, 63); err == nil {
+		return version, nil
+	}
+	return 0, nil
+}
+
+// confirmed returns a version's manifest, in one round trip, if it is the latest. Otherwise it returns nil.
+func confirmed(ctx context.Context, st store.Store, version uint64) (m *Manifest, err error) {
+	var hinted uint64
+	var nextErr error
+	err = store.Together(ctx, st.Remote(""), func() (err error) {
+		hinted, err = readHint(ctx, st)
+		return err
+	}, func() error {
+		m, _ = readManifest(ctx, st, version)
+		return nil
+	}, func() error {
+		_, nextErr = st.Stat(ctx, manifestName(version+1))
+		return nil
+	})
+	if err != nil || hinted != version || !errors.Is(nextErr, fs.ErrNotExist) {
+		return nil, err
+	}
+	return m, nil
+}
+
 // latestVersion returns 0 where there is no table.
 func latestVersion(ctx context.Context, st store.Store) (uint64, error) {
-	hint, _ := st.Get(ctx, hintName)
-	hinted, _ := strconv.ParseUint(string(hint), 10, 63)
+	hinted, err := readHint(ctx, st)
+	if err != nil {
+		return 0, err
+	}
 	for version := hinted; version > 0; version++ {
 		_, err := st.Stat(ctx, manifestName(version))
 		switch {
@@ -70,8 +104,13 @@ func latestVersion(ctx context.Context, st store.Store) (uint64, error) {
 	return 0, err
 }
 
-// latestManifest returns nil where there is no table.
-func latestManifest(ctx context.Context, st store.Store) (*Manifest, error) {
+// latestManifest returns nil where there is no table. The guess at its version may be 0.
+func latestManifest(ctx context.Context, st store.Store, guess uint64) (*Manifest, error) {
+	if guess > 0 {
+		if m, err := confirmed(ctx, st, guess); m != nil || err != nil {
+			return m, err
+		}
+	}
 	for dropped := uint64(0); ; {
 		version, err := latestVersion(ctx, st)
 		if version == 0 || err != nil {
@@ -90,15 +129,21 @@ func latestManifest(ctx context.Context, st store.Store) (*Manifest, error) {
 
 // existing is latestManifest where there must be a table.
 func existing(ctx context.Context, st store.Store) (*Manifest, error) {
-	m, err := latestManifest(ctx, st)
+	m, err := latestManifest(ctx, st, 0)
 	if m == nil && err == nil {
-		err = fault.New(fault.ErrNotFound, "%s is not a table", st.URI(""))
+		err = notATable(st)
 	}
 	return m, err
 }
 
-// Exists reports whether the store holds a table.
-func Exists(ctx context.Context, st store.Store) (bool, error) {
-	version, err := latestVersion(ctx, st)
-	return version > 0, err
+func notATable(st store.Store) error {
+	return fault.New(fault.ErrNotFound, "%s is not a table", st.URI(""))
+}
+
+// Find returns a guess at the latest version of the table in a store, or 0 if it holds none.
+func Find(ctx context.Context, st store.Store) (uint64, error) {
+	if hinted, err := readHint(ctx, st); hinted > 0 || err != nil {
+		return hinted, err
+	}
+	return latestVersion(ctx, st)
 }

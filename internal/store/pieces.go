@@ -1,0 +1,112 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+)
+
+// Layout divides an object into numbered ranges, in order of offset.
+type Layout struct {
+	// Kind tells the layouts of one object apart in the cache.
+	Kind  string
+	Count int
+	Range func(number int) Range
+	// Check, unless nil, verifies a piece before anyone sees it.
+	Check func(number int, data []byte) error
+}
+
+// Object is an immutable object that is read in pieces.
+type Object struct {
+	objects Objects
+	info    Info
+	key     string
+	remote  bool
+	// mapping, unless nil, has its bytes, and takes the place of the cache.
+	mapping *Mapping
+}
+
+// NewObject reads nothing.
+func NewObject(objects Objects, info Info) *Object {
+	return &Object{objects: objects, info: info, key: fmt.Sprint(objects.URI(info.Name), "|", info.Size, "|", info.Tag), remote: objects.Remote(info.Name)}
+}
+
+// MapObject is NewObject for many small reads. It maps the object into memory where the store can.
+func MapObject(ctx context.Context, objects Objects, info Info) (o *Object, err error) {
+	o = NewObject(objects, info)
+	if m, ok := objects.(mapper); ok {
+		o.mapping, err = m.mapped(ctx, info)
+	}
+	return o, err
+}
+
+type mapper interface {
+	mapped(ctx context.Context, object Info) (*Mapping, error)
+}
+
+// Pieces is an object under a layout. Each piece is loaded, checked and cached as a whole.
+type Pieces struct {
+	Layout
+	*Object
+	// checked has a bit for each piece of a mapped object that was verified.
+	checked []atomic.Uint32
+}
+
+// Pieces divides the object.
+func (o *Object) Pieces(layout Layout) *Pieces {
+	p := &Pieces{Layout: layout, Object: o}
+	if o.mapping != nil {
+		p.checked = make([]atomic.Uint32, layout.Count/32+1)
+	}
+	return p
+}
+
+// Blocks returns the Count and Range of a layout that divides a range evenly, but for its end.
+func Blocks(kind string, whole Range, size int64) Layout {
+	return Layout{Kind: kind, Count: int((whole.Length + size - 1) / size), Range: func(number int) Range {
+		start := int64(number) * size
+		return Range{whole.Offset + start, min(size, whole.Length-start)}
+	}}
+}
+
+// Part is one piece.
+type Part struct {
+	Of     *Pieces
+	Number int
+}
+
+func (p Part) key() Key { return Key{p.Of.key, p.Of.Kind, int64(p.Number)} }
+
+func (p Part) checked() bool { return p.Of.checked[p.Number/32].Load()&(1<<(p.Number%32)) != 0 }
+
+func (p Part) check(data []byte) error {
+	if p.Of.Check == nil {
+		return nil
+	}
+	return p.Of.Check(p.Number, data)
+}
+
+// Ready reports whether reading the piece takes no round trip.
+func (p Part) Ready() bool { return !p.Of.remote || Has(p.key()) }
+
+// Read returns one piece.
+func (p *Pieces) Read(ctx context.Context, number int) ([]byte, error) {
+	r := Reader{Parts: []Part{{p, number}}}
+	return r.Next(ctx)
+}
+
+// ReadAll loads and checks every piece that is not empty.
+func (p *Pieces) ReadAll(ctx context.Context) (err error) {
+	var r Reader
+	for number := range p.Count {
+		if p.Range(number).Length > 0 {
+			r.Parts = append(r.Parts, Part{p, number})
+		}
+	}
+	for r.next < len(r.Parts) && err == nil {
+		if _, err = r.Next(ctx); err == nil {
+			err = ctx.Err()
+		}
+	}
+	return err
+}
