@@ -19,8 +19,8 @@ from harness.workspace import REPO, ROOT, log, remove, scratch_folder
 
 Mode = Literal["batch", "serial", "concurrent"]
 
-_BIN = ROOT / "bin"
-PROGRAM = _BIN / "adjoin"
+BIN = ROOT / "bin"
+PROGRAM = BIN / "adjoin"
 
 
 class DriverError(Exception):
@@ -46,11 +46,9 @@ class Table:
 
 
 def compile_programs() -> None:
-    """Build the command line and the driver from this checkout."""
-    _BIN.mkdir(parents=True, exist_ok=True)
-    subprocess.run(
-        ["go", "build", "-o", _BIN, "./cmd/adjoin", "./bench/driver"], cwd=REPO, check=True
-    )
+    """Build the command line and the benchmarks' programs from this checkout."""
+    BIN.mkdir(parents=True, exist_ok=True)
+    subprocess.run(["go", "build", "-o", BIN, "./cmd/adjoin", "./bench/..."], cwd=REPO, check=True)
 
 
 def adjoin(*arguments: str | Path) -> Cost:
@@ -127,7 +125,7 @@ def start_driver() -> Iterator[Driver]:
     pipe = subprocess.PIPE
     with (
         scratch_folder() as scratch,
-        subprocess.Popen([_BIN / "driver"], stdin=pipe, stdout=pipe, text=True) as process,
+        subprocess.Popen([BIN / "driver"], stdin=pipe, stdout=pipe, text=True) as process,
     ):
         assert process.stdin and process.stdout
         yield Driver(process.stdin, process.stdout, scratch)
