@@ -1,6 +1,8 @@
 package store
 
 import (
+	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/adjoindb/adjoin/internal/s3test"
@@ -10,7 +12,11 @@ func TestDiskServesS3ByEndpoint(t *testing.T) {
 	useDiskCache(t, t.TempDir(), 1<<30)
 	for _, content := range []string{"first", "other"} { // one name and size, on two servers
 		server := s3test.Start(t)
-		s, err := At(server.URI("table"))
+		server.Intercept(func(w http.ResponseWriter, r *http.Request, next http.Handler) {
+			r.URL.Path = strings.Replace(r.URL.Path, "shared", server.Bucket, 1)
+			next.ServeHTTP(w, r)
+		})
+		s, err := At("s3://shared/table")
 		diskMust(t, err)
 		diskMust(t, Put(t.Context(), s, "object", []byte(content)))
 		server.Reset()
