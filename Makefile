@@ -2,9 +2,10 @@
 TOOLS ?= $(HOME)/.cache/adjoin-tools
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+MINIO := $(TOOLS)/minio/bin/minio
 PYTHON := $(TOOLS)/venv/bin/python
 
-.PHONY: build test test-cli lint check-generated cross venv
+.PHONY: build test test-s3 test-cli lint check-generated cross venv
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o adjoin ./cmd/adjoin
@@ -14,6 +15,10 @@ test:
 	go test ./...
 	go test -race -short ./...
 	GODEBUG=cpu.avx2=off go test -short -count=1 . ./internal/simd ./internal/quant
+
+# The tests that need a real S3 server, which `test` skips.
+test-s3: $(MINIO)
+	ADJOIN_TEST_MINIO=$(MINIO) go test -count=1 -run FaultyS3 . ./internal/store
 
 test-cli: venv
 	$(PYTHON) -m pytest -q -p no:cacheprovider tests
@@ -44,3 +49,6 @@ venv:
 
 $(GOLANGCI):
 	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+$(MINIO):
+	micromamba create --quiet -y -p $(TOOLS)/minio -c conda-forge minio-server=2025.01.20

@@ -68,7 +68,8 @@ func Reader(name string, r io.Reader) Source {
 	})
 }
 
-// Paths is the rows of tables, files, folders of files and globs, in that order. Their columns must agree.
+// Paths is the rows of tables, files, folders of files and globs, in that order, on disk or at s3:// URIs.
+// Their columns must agree.
 func Paths(paths ...string) Source {
 	return sourceFunc(func(ctx context.Context, env work.Env) (query.Left, error) {
 		parts, err := openPaths(ctx, paths)
@@ -114,12 +115,12 @@ func openPaths(ctx context.Context, paths []string) (parts []Source, err error) 
 		if err != nil {
 			return nil, err
 		}
-		for _, file := range files {
-			format, err := formats.DetectFile(file.Name)
-			if err != nil {
-				return nil, err
-			}
-			if format == formats.FormatParquet {
+		detected, err := formats.DetectFiles(ctx, files)
+		if err != nil {
+			return nil, err
+		}
+		for i, file := range files {
+			if detected[i] == formats.FormatParquet {
 				run = append(run, file)
 				continue
 			}
@@ -133,7 +134,7 @@ func openPaths(ctx context.Context, paths []string) (parts []Source, err error) 
 
 func arrowFile(file store.Info) Source {
 	return sourceFunc(func(ctx context.Context, _ work.Env) (left query.Left, err error) {
-		left.Stream, err = formats.ReadArrow(file.Name, store.Section(ctx, store.Anywhere, file))
+		left.Stream, err = formats.ReadArrow(file.Name, formats.ReadAhead(ctx, file))
 		return left, err
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/formats"
 	"github.com/adjoindb/adjoin/internal/ivf"
 	"github.com/adjoindb/adjoin/internal/query"
 	"github.com/adjoindb/adjoin/internal/store"
@@ -122,7 +123,7 @@ type ImportOptions struct {
 	Mode Mode
 	// Key is the columns that identify a row in an Upsert. No new row's may be NULL or repeated.
 	Key []string
-	// InPlace records the source's Parquet files, by absolute path, instead of copying them. Files that the
+	// InPlace records the source's Parquet files, by absolute path or URI, instead of copying them. Files that the
 	// table already has are skipped. Adjoin never changes them, and nobody else may.
 	InPlace bool
 }
@@ -135,6 +136,11 @@ func Import(ctx context.Context, path string, source Source, how ImportOptions, 
 		if st == nil {
 			return nil, cmp.Or(err, fault.New(ErrExists, "%s is a file, but a table is a folder", path))
 		}
+		if store.IsURI(path) {
+			if _, err := store.Anywhere.Stat(ctx, path); err == nil {
+				return nil, fault.New(ErrExists, "%s is a file, but a table is a folder", path)
+			}
+		}
 		if how.InPlace {
 			left, err := openSource(ctx, env, source)
 			if err != nil {
@@ -142,6 +148,9 @@ func Import(ctx context.Context, path string, source Source, how ImportOptions, 
 			}
 			if left.Domain != nil {
 				return nil, fault.New(ErrOption, "only whole files can be left in place")
+			}
+			if err := checkUnmanaged(ctx, left.Snapshot); err != nil {
+				return nil, err
 			}
 			return table.ImportInPlace(ctx, env, st, mode, how.Key, left.Snapshot)
 		}
@@ -151,6 +160,22 @@ func Import(ctx context.Context, path string, source Source, how ImportOptions, 
 		}
 		return table.Import(ctx, env, st, mode, how.Key, stream)
 	})
+}
+
+// checkUnmanaged refuses to leave another table's own files in place.
+func checkUnmanaged(ctx context.Context, plain *table.Snapshot) error {
+	if plain == nil || plain.Stored() {
+		return nil
+	}
+	var names []string
+	for _, fragment := range plain.Fragments {
+		names = append(names, fragment.Name)
+	}
+	name, err := formats.FirstInsideTable(ctx, names...)
+	if name != "" && err == nil {
+		err = fault.New(ErrOption, "%s belongs to a table, whose vacuum may remove it: import that table instead", name)
+	}
+	return err
 }
 
 // IndexOptions configures [Table.Index]. The zero value suits most tables.

@@ -56,7 +56,7 @@ func newSearchFlags(command *cobra.Command) *searchFlags {
 }
 
 // resolve completes the options with what only the flags' presence tells.
-func (f *searchFlags) resolve() error {
+func (f *searchFlags) resolve(ctx context.Context) error {
 	for _, name := range []string{"k", "recall", "nprobes", "max-nprobes"} {
 		if flag := f.flags.Lookup(name); flag.Changed && flag.Value.String() == "0" {
 			return usage("%s must be above 0", name)
@@ -66,7 +66,7 @@ func (f *searchFlags) resolve() error {
 		f.options.Refine = &f.refine
 	}
 	f.options.Stats = &f.stats
-	return f.filter.resolve(f.flags, &f.options.SearchOptions)
+	return f.filter.resolve(ctx, f.flags, &f.options.SearchOptions)
 }
 
 type batches = iter.Seq2[arrow.RecordBatch, error]
@@ -99,13 +99,13 @@ func (a *app) explain(ctx context.Context, f *searchFlags, q question) error {
 
 // answer writes the rows that a question finds, and reports.
 func (a *app) answer(ctx context.Context, f *searchFlags, q question) error {
-	if err := f.resolve(); err != nil {
+	if err := f.resolve(ctx); err != nil {
 		return err
 	}
 	if f.explain {
 		return a.explain(ctx, f, q)
 	}
-	if err := checkOutputs([]string{f.output.path, f.statsPath}, []string{q.path, q.others}); err != nil {
+	if err := checkOutputs(ctx, []string{f.output.path, f.statsPath}, []string{q.path, q.others}); err != nil {
 		return err
 	}
 	out, err := f.output.open(ctx)
@@ -124,7 +124,7 @@ func (a *app) answer(ctx context.Context, f *searchFlags, q question) error {
 	if err != nil {
 		return err
 	}
-	if err := checkOutputs([]string{f.output.path, f.statsPath}, snap.Info().InPlace); err != nil {
+	if err := checkOutputs(ctx, []string{f.output.path, f.statsPath}, snap.Info().InPlace); err != nil {
 		return err
 	}
 	if f.prewarm {

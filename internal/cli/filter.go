@@ -1,9 +1,10 @@
 package cli
 
 import (
+	"bytes"
+	"context"
 	"errors"
 	"fmt"
-	"os"
 	"strconv"
 	"strings"
 
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/adjoindb/adjoin"
+	"github.com/adjoindb/adjoin/internal/store"
 )
 
 // whereFlags is a predicate and its parameters.
@@ -27,9 +29,9 @@ func (f *whereFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.params, "param", nil, "bind $NAME in a predicate, as `NAME=VALUE`")
 }
 
-func (f *whereFlags) resolve() (where string, params adjoin.Params, err error) {
+func (f *whereFlags) resolve(ctx context.Context) (where string, params adjoin.Params, err error) {
 	if params, err = parseParams(f.params); err == nil && f.flags.Changed("where") {
-		where, err = predicateText("--where", f.where)
+		where, err = predicateText(ctx, "--where", f.where)
 	}
 	return where, params, err
 }
@@ -72,28 +74,28 @@ func setNumber[T float32 | float64](target **T, bits int) func(string) error {
 	}
 }
 
-func (f *filterFlags) resolve(flags *pflag.FlagSet, o *adjoin.SearchOptions) (err error) {
+func (f *filterFlags) resolve(ctx context.Context, flags *pflag.FlagSet, o *adjoin.SearchOptions) (err error) {
 	if o.PostFilter = f.mode == "post"; f.mode != "pre" && f.mode != "post" {
 		return usage("unknown --filter-mode %q: use pre or post", f.mode)
 	}
-	if o.Where, o.Params, err = f.predicate.resolve(); err != nil {
+	if o.Where, o.Params, err = f.predicate.resolve(ctx); err != nil {
 		return err
 	}
 	if flags.Changed("allow-rows") {
-		if o.AllowRows, err = readRowSet(f.allow); err != nil {
+		if o.AllowRows, err = readRowSet(ctx, f.allow); err != nil {
 			return err
 		}
 	}
 	if flags.Changed("block-rows") {
-		o.BlockRows, err = readRowSet(f.block)
+		o.BlockRows, err = readRowSet(ctx, f.block)
 	}
 	return err
 }
 
 // predicateText resolves @FILE. It refuses an empty predicate, which an unset shell variable would give.
-func predicateText(flag, text string) (string, error) {
+func predicateText(ctx context.Context, flag, text string) (string, error) {
 	if path, ok := strings.CutPrefix(text, "@"); ok {
-		data, err := os.ReadFile(path)
+		data, err := store.Anywhere.Get(ctx, path)
 		if err == nil {
 			data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 		}
@@ -120,13 +122,12 @@ func parseParams(assignments []string) (adjoin.Params, error) {
 	return params, nil
 }
 
-func readRowSet(path string) (*adjoin.RowSet, error) {
-	file, err := os.Open(path)
+func readRowSet(ctx context.Context, path string) (*adjoin.RowSet, error) {
+	data, err := store.Anywhere.Get(ctx, path)
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	set, err := adjoin.ReadRowSet(file)
+	set, err := adjoin.ReadRowSet(bytes.NewReader(data))
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

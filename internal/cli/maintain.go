@@ -38,7 +38,7 @@ func (a *app) deleteCommand() *cobra.Command {
 	var filter whereFlags
 	command := a.tableCommand("delete TABLE", "Delete the rows that pass a predicate", "adjoin delete products --where 'stock = 0'",
 		func(ctx context.Context, table *adjoin.Table, args []string) error {
-			where, params, err := filter.resolve()
+			where, params, err := filter.resolve(ctx)
 			if err != nil {
 				return err
 			}
@@ -174,10 +174,10 @@ func (a *app) exportCommand() *cobra.Command {
 		Example: "  adjoin export products --version launch --where 'price < 50' -o cheap.parquet",
 		Args:    cobra.ExactArgs(1),
 		RunE: a.run(func(ctx context.Context, args []string) (err error) {
-			if options.Where, options.Params, err = filter.resolve(); err != nil {
+			if options.Where, options.Params, err = filter.resolve(ctx); err != nil {
 				return err
 			}
-			if err := checkOutputs([]string{to.path}, args); err != nil {
+			if err := checkOutputs(ctx, []string{to.path}, args); err != nil {
 				return err
 			}
 			out, err := to.open(ctx)
@@ -189,7 +189,7 @@ func (a *app) exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := checkOutputs([]string{to.path}, snap.Info().InPlace); err != nil {
+			if err := checkOutputs(ctx, []string{to.path}, snap.Info().InPlace); err != nil {
 				return err
 			}
 			return a.drain(ctx, out, snap.Export(ctx, options))

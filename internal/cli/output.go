@@ -20,7 +20,7 @@ import (
 type output struct{ path, format string }
 
 func (o *output) register(flags *pflag.FlagSet) {
-	flags.StringVarP(&o.path, "output", "o", "", "write to this `file`, which appears only when complete")
+	flags.StringVarP(&o.path, "output", "o", "", "write to this `file` or s3:// URI, which appears only when complete")
 	flags.StringVar(&o.format, "format", "", "table, csv, jsonl, parquet or arrow (default: by extension; else table on a terminal, jsonl in a pipe)")
 }
 
@@ -48,12 +48,14 @@ func create(ctx context.Context, path string) (store.Writer, bool, error) {
 }
 
 // checkOutputs refuses to write over an input, or twice to one file.
-func checkOutputs(outputs, inputs []string) error {
+func checkOutputs(ctx context.Context, outputs, inputs []string) error {
 	for i, output := range outputs {
 		if info, err := os.Stat(output); output == "" || output == "-" || err == nil && !info.Mode().IsRegular() {
 			continue
 		}
-		if formats.InsideTable(output) {
+		if inside, err := formats.FirstInsideTable(ctx, output); err != nil {
+			return err
+		} else if inside != "" {
 			return usage("%s is among a table's own files: choose another name", output)
 		}
 		if slices.ContainsFunc(slices.Concat(inputs, outputs[:i]), func(other string) bool { return sameFile(output, other) }) {

@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/adjoindb/adjoin"
+	"github.com/adjoindb/adjoin/internal/store"
 )
 
 func (a *app) recallCommand() *cobra.Command {
@@ -32,7 +33,7 @@ func (a *app) recallCommand() *cobra.Command {
 		if flags.Changed("k") && options.K == 0 {
 			return usage("k must be above 0")
 		}
-		if err := filter.resolve(flags, &options.SearchOptions); err != nil {
+		if err := filter.resolve(ctx, flags, &options.SearchOptions); err != nil {
 			return err
 		}
 		snap, err := a.snapshot(ctx, args[0])
@@ -80,8 +81,8 @@ func plotRecall(points []adjoin.RecallPoint) string {
 }
 
 // readSettings reads the settings of a statistics file.
-func readSettings(path string) (*adjoin.Settings, error) {
-	data, err := os.ReadFile(path)
+func readSettings(ctx context.Context, path string) (*adjoin.Settings, error) {
+	data, err := store.Anywhere.Get(ctx, path)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -11,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/adjoindb/adjoin"
+	"github.com/adjoindb/adjoin/internal/store"
 )
 
 func (a *app) joinCommand() *cobra.Command {
@@ -36,7 +36,7 @@ func (a *app) joinCommand() *cobra.Command {
 	settings := f.flags.String("settings", "", "replay the settings in this `file` from --stats, with no retuning")
 	command.RunE = a.run(func(ctx context.Context, args []string) (err error) {
 		if f.flags.Changed("settings") {
-			if f.options.Settings, err = readSettings(*settings); err != nil {
+			if f.options.Settings, err = readSettings(ctx, *settings); err != nil {
 				return err
 			}
 		}
@@ -74,7 +74,7 @@ func (a *app) searchCommand() *cobra.Command {
 		case f.flags.Changed("queries"):
 			q.find = func(snap *adjoin.Snapshot) batches { return snap.SearchAll(ctx, source(ctx, *queries), f.options) }
 		case f.flags.Changed("like"):
-			where, err := predicateText("--like", *like)
+			where, err := predicateText(ctx, "--like", *like)
 			if err != nil {
 				return err
 			}
@@ -129,5 +129,5 @@ func parseVector(text string) ([]float32, error) {
 func sameFile(a, b string) bool {
 	first, errA := os.Stat(a)
 	second, errB := os.Stat(b)
-	return filepath.Clean(a) == filepath.Clean(b) || errA == nil && errB == nil && os.SameFile(first, second)
+	return store.Anywhere.URI(a) == store.Anywhere.URI(b) || errA == nil && errB == nil && os.SameFile(first, second)
 }

@@ -4,17 +4,20 @@ package formats
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/store"
+	"github.com/adjoindb/adjoin/internal/work"
 )
 
 // Format is a kind of file.
@@ -29,10 +32,22 @@ const (
 	FormatTable   Format = "table"
 )
 
-// Expand returns the files that a file, folder or glob names, in order, by absolute path. In folders and globs,
-// names that start with a dot or an underscore are left out, as Spark and Hive leave them out. So are
+// Expand returns the files that a file, folder or glob names, in order, by absolute path or URI. In folders and
+// globs, names that start with a dot or an underscore are left out, as Spark and Hive leave them out. So are
 // the fragments of a table that lies within a folder.
 func Expand(ctx context.Context, pattern string) ([]store.Info, error) {
+	expand := expandPath
+	if store.IsURI(pattern) {
+		expand = expandURI
+	}
+	files, err := expand(ctx, pattern)
+	if len(files) == 0 && err == nil {
+		err = fault.New(fault.ErrNotFound, "%s holds no data files", pattern)
+	}
+	return files, err
+}
+
+func expandPath(ctx context.Context, pattern string) ([]store.Info, error) {
 	matches := []string{pattern}
 	if _, err := os.Stat(pattern); errors.Is(err, fs.ErrNotExist) {
 		if matches, _ = filepath.Glob(pattern); len(matches) == 0 {
@@ -57,9 +72,6 @@ func Expand(ctx context.Context, pattern string) ([]store.Info, error) {
 			files = append(files, file)
 		}
 	}
-	if len(files) == 0 {
-		return nil, fault.New(fault.ErrNotFound, "%s holds no data files", pattern)
-	}
 	return files, nil
 }
 
@@ -69,20 +81,25 @@ func filesAt(ctx context.Context, path string) ([]store.Info, error) {
 		return []store.Info{file}, err
 	}
 	files, err := store.Local(path).List(ctx, "")
-	tables := map[string]bool{}
-	for _, file := range files {
-		if folder, _, ok := strings.Cut(file.Name, "/_versions/"); ok {
-			tables[folder] = true
-		}
-	}
-	files = slices.DeleteFunc(files, func(f store.Info) bool {
-		parts := strings.Split(f.Name, "/")
-		return slices.ContainsFunc(parts, hidden) || tables[strings.Join(parts[:max(len(parts)-2, 0)], "/")]
-	})
+	files = dataFiles(files, "")
 	for i := range files {
 		files[i].Name = store.Local(path).URI(files[i].Name)
 	}
 	return files, err
+}
+
+// dataFiles drops what is hidden or belongs to a table from a folder's files, whose names start with prefix.
+func dataFiles(files []store.Info, prefix string) []store.Info {
+	tables := map[string]bool{}
+	for _, file := range files {
+		if folder, _, ok := strings.Cut(file.Name[len(prefix):], "/_versions/"); ok {
+			tables[folder] = true
+		}
+	}
+	return slices.DeleteFunc(files, func(f store.Info) bool {
+		parts := strings.Split(f.Name[len(prefix):], "/")
+		return slices.ContainsFunc(parts, hidden) || tables[strings.Join(parts[:max(len(parts)-2, 0)], "/")]
+	})
 }
 
 // wildlyHidden reports whether a wildcard of the pattern stands for a hidden name in a path that it matched.
@@ -95,10 +112,35 @@ func wildlyHidden(pattern, path string) bool {
 	return false
 }
 
-// InsideTable reports whether a path is in one of the folders that a table manages.
+var tableFolders = []string{"data", "_rows", "_indexes", "_versions"}
+
+// FirstInsideTable returns the first of some paths and URIs that is in a folder that a table manages, or "".
+func FirstInsideTable(ctx context.Context, names ...string) (string, error) {
+	checked := map[string]bool{}
+	for _, name := range names {
+		if !store.IsURI(name) {
+			if InsideTable(name) {
+				return name, nil
+			}
+			continue
+		}
+		folder, _ := path.Split(name)
+		root, last := path.Split(strings.TrimSuffix(folder, "/"))
+		if checked[root] || strings.HasSuffix(root, "://") || !slices.Contains(tableFolders, last) {
+			continue
+		}
+		checked[root] = true
+		if versions, err := store.Anywhere.List(ctx, root+"_versions"); err != nil || len(versions) > 0 {
+			return name, err
+		}
+	}
+	return "", nil
+}
+
+// InsideTable reports whether a path on disk is in one of the folders that a table manages.
 func InsideTable(path string) bool {
 	folder, err := filepath.Abs(filepath.Dir(path))
-	if err != nil || !slices.Contains([]string{"data", "_rows", "_indexes", "_versions"}, filepath.Base(folder)) {
+	if err != nil || !slices.Contains(tableFolders, filepath.Base(folder)) {
 		return false
 	}
 	_, err = os.Stat(filepath.Join(filepath.Dir(folder), "_versions"))
@@ -123,12 +165,13 @@ func Detect(name string, r *bufio.Reader) (Format, error) {
 	return "", fault.New(fault.ErrInput, "%s is neither Parquet nor Arrow IPC", name)
 }
 
-// DetectFile is Detect for a file on disk.
-func DetectFile(path string) (Format, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	return Detect(path, bufio.NewReaderSize(file, 16))
+// DetectFiles is Detect for files, many at a time.
+func DetectFiles(ctx context.Context, files []store.Info) ([]Format, error) {
+	const atOnce = 64
+	detected, failures := make([]Format, len(files)), make([]error, len(files))
+	err := work.Env{Threads: atOnce}.For(ctx, len(files), func(_, i int) error {
+		detected[i], failures[i] = Detect(files[i].Name, bufio.NewReaderSize(store.Section(ctx, store.Anywhere, files[i]), 16))
+		return failures[i]
+	})
+	return detected, cmp.Or(cmp.Or(failures...), err)
 }

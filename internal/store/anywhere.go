@@ -2,6 +2,9 @@ package store
 
 import (
 	"context"
+	"errors"
+	"io/fs"
+	"net/http"
 	"regexp"
 	"strings"
 
@@ -74,10 +77,15 @@ func (anywhere) Create(ctx context.Context, name string) (Writer, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s, ok := st.(*S3); ok { // a plain file needs no conditional put
-		return s.newUpload(ctx, name), nil
+	s, ok := st.(*S3)
+	if !ok {
+		return st.Create(ctx, name)
 	}
-	return st.Create(ctx, name)
+	// A plain file needs no conditional put. A wrong bucket should show before the work, but one may be write-only.
+	if _, err := s.Stat(ctx, name); err != nil && !errors.Is(err, fs.ErrNotExist) && replyOf(err).status != http.StatusForbidden {
+		return nil, err
+	}
+	return s.newUpload(ctx, name), nil
 }
 
 func (anywhere) ReadAt(ctx context.Context, object Info, p []byte, offset int64) error {
