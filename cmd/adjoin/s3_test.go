@@ -57,6 +57,13 @@ func (s shell) run(line string) string {
 	return string(out)
 }
 
+func (s shell) wantFailure(line, words string) {
+	s.Helper()
+	if out, err := s.command(line).CombinedOutput(); err == nil || !strings.Contains(string(out), words) {
+		s.Errorf("%s: %v: %s", line, err, out)
+	}
+}
+
 func (s shell) wantIDs(source, want string) {
 	s.Helper()
 	if got := strings.Join(strings.Fields(s.run("export " + source + " --select id --format csv"))[1:], " "); got != want {
@@ -114,9 +121,10 @@ func TestSourcesAndOutputsOnS3(t *testing.T) {
 		t.Errorf("%v: %s differs from %s", err, pairs, again)
 	}
 
-	s.run("export ~/all.arrows -o ~/in/day=1/c.parquet")
+	s.run("export ~/in/table -o ~/in/table/copy.parquet")
+	s.run("export ~/in/table -o ~/in/table/copy.parquet")
 	for line, words := range map[string]string{
-		"export ~/kept":                                                  "has changed",
+		"join ~/in/*.arrow ~/kept -o ~/in/b.arrow":                       "also an input",
 		"export ~/in -o ~/in/a.parquet":                                  "also an input",
 		"export ~/kept -o ~/in/a.parquet":                                "also an input",
 		"export ~/in -o ~/in/table/data/x.parquet":                       "a table's own files",
@@ -133,10 +141,10 @@ func TestSourcesAndOutputsOnS3(t *testing.T) {
 		"export s3://":                                                   "names no bucket",
 		"export ~/input.parquet -o s3a://" + s.Bucket + "/input.parquet": "also an input",
 	} {
-		if out, err := s.command(line).CombinedOutput(); err == nil || !strings.Contains(string(out), words) {
-			t.Errorf("%s: %v: %s", line, err, out)
-		}
+		s.wantFailure(line, words)
 	}
+	s.run("export ~/all.arrows -o ~/in/day=1/c.parquet")
+	s.wantFailure("export ~/kept", "has changed")
 }
 
 func TestArrowOnS3IsReadInLargeRanges(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/spf13/pflag"
@@ -58,11 +59,36 @@ func checkOutputs(ctx context.Context, outputs, inputs []string) error {
 		} else if inside != "" {
 			return usage("%s is among a table's own files: choose another name", output)
 		}
-		if slices.ContainsFunc(slices.Concat(inputs, outputs[:i]), func(other string) bool { return sameFile(output, other) }) {
+		if slices.ContainsFunc(slices.Concat(inputs, outputs[:i]), func(other string) bool { return includes(ctx, other, output) }) {
 			return usage("%s is also an input or another output: choose another name", output)
 		}
 	}
 	return nil
+}
+
+// includes reports whether a SOURCE is the given file, or a folder or glob that has it.
+func includes(ctx context.Context, source, file string) bool {
+	if sameFile(source, file) {
+		return true
+	}
+	if store.IsURI(source) {
+		fixed := store.Anywhere.URI(source)
+		if wild := strings.IndexAny(fixed, `*?[\`); wild >= 0 {
+			fixed = fixed[:wild]
+		}
+		if !strings.HasPrefix(store.Anywhere.URI(file), fixed) {
+			return false
+		}
+	} else if _, err := os.Stat(file); err != nil {
+		return false
+	}
+	files, _ := formats.Expand(ctx, source) // opening the source reports what is wrong with it
+	if !slices.ContainsFunc(files, func(f store.Info) bool { return sameFile(f.Name, file) }) {
+		return false
+	}
+	// A table reads only its own files, whatever else is in its folder.
+	inTable, _ := formats.FirstInsideTable(ctx, store.Anywhere.URI(source)+"/_versions/any")
+	return inTable == ""
 }
 
 // sink is an output that is open.
