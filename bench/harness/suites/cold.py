@@ -27,7 +27,7 @@ from harness.truth import WrongAnswerError
 from harness.workspace import log
 
 _PROBES, _REFINE = 20, 10
-_FIRST_RUNS, _DISK_RUNS, _S3_RUNS, _PREWARM_RUNS = 9, 31, 11, 3
+_FIRST_RUNS, _DISK_RUNS, _S3_RUNS, _PREWARM_RUNS = 9, 121, 21, 3
 _REPEATS = 5
 _RECALL_QUERIES = 500
 _PLANS: dict[str, dict[str, int]] = {"Planned": {}, "One a partition": {"bytes": 1}}
