@@ -186,9 +186,9 @@ func TestInterruptAbortsAnUpload(t *testing.T) {
 	case <-uploading:
 	}
 	_ = command.Process.Signal(os.Interrupt)
-	<-ended
+	exit := <-ended
 	aborted := slices.ContainsFunc(s.Requests(), func(r s3test.Request) bool { return r.Method == "DELETE" && strings.Contains(r.Query, "uploadId") })
 	if _, err := store.Anywhere.Stat(t.Context(), s.URI("out.arrow")); err == nil || !aborted || command.ProcessState.ExitCode() != 130 {
-		t.Fatal(command.ProcessState, s.Requests())
+		t.Fatal(exit, s.Requests())
 	}
 }

@@ -188,12 +188,26 @@ func TestS3UploadIsBoundedAndCancellable(t *testing.T) {
 
 func TestS3ListsInPages(t *testing.T) {
 	server, st, _ := withObject(t, nil)
-	for _, name := range []string{"a", "b/", "b/c", "d", "e"} {
+	for _, name := range []string{"a", "b/c", "d", "e"} {
 		succeed(t, Put(t.Context(), st, name, nil))
 	}
 	server.Hook(func(r *http.Request) { r.URL.RawQuery += "&max-keys=2" })
 	spoil(server, 1, "GET", "continuation-token", s3test.CutBody)
-	if names := slices.DeleteFunc(namesIn(t, st, ""), func(name string) bool { return name == "b" }); fmt.Sprint(names) != "[a b/c d e x]" {
+	if names := namesIn(t, st, ""); fmt.Sprint(names) != "[a b/c d e x]" {
+		t.Fatal(names)
+	}
+}
+
+func TestS3ListsNoFolderMarkers(t *testing.T) {
+	server, st, _ := withObject(t, nil)
+	spoil(server, 1, "GET", "list-type", func(w http.ResponseWriter, _ *http.Request, _ http.Handler) {
+		fmt.Fprint(w, "<ListBucketResult><IsTruncated>false</IsTruncated>")
+		for _, key := range []string{"t/", "t/b/", "t/b/c", "t/b_$folder$"} {
+			fmt.Fprintf(w, "<Contents><Key>%s</Key></Contents>", key)
+		}
+		fmt.Fprint(w, "</ListBucketResult>")
+	})
+	if names := namesIn(t, st, ""); fmt.Sprint(names) != "[b/c]" {
 		t.Fatal(names)
 	}
 }
