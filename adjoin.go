@@ -56,6 +56,10 @@ func WithNotices(report func(message string)) Option {
 	return Option{func(env *work.Env) { env.OnNotice = report }}
 }
 
+// WithBatching runs concurrent calls of [Snapshot.Search] that are waiting for the CPU together as one batch, which
+// is several times as efficient. Each keeps its own options, answer and error, and none waits for company.
+func WithBatching() Option { return Option{func(env *work.Env) { env.Batching = true }} }
+
 func newEnv(options []Option) (env work.Env) {
 	for _, option := range options {
 		if option.apply != nil {
@@ -71,6 +75,9 @@ func SetMemoryBudget(bytes int64) {
 	work.SetMemory(bytes)
 	store.ResizeCache()
 }
+
+// CacheUsage returns the bytes that the process's cache holds, and the most that it may.
+func CacheUsage() (held, most int64) { return store.CacheBytes() }
 
 // guarded returns what f does, with a panic as an error.
 func guarded[T any](f func() (T, error)) (result T, err error) {

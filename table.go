@@ -24,6 +24,7 @@ type Table struct {
 	fixed *table.Snapshot
 	// seen was the latest version when that was last looked up.
 	seen atomic.Uint64
+	last atomic.Pointer[table.Snapshot]
 }
 
 // storeAt returns the store for a table's path, or nil where the path is a file.
@@ -90,10 +91,14 @@ func (t *Table) Latest(ctx context.Context) (*Snapshot, error) {
 
 func (t *Table) latest(ctx context.Context) (*table.Snapshot, error) {
 	snap, err := table.Latest(ctx, t.store, t.seen.Load())
-	if err == nil {
-		t.seen.Store(snap.Version)
+	if err != nil {
+		return nil, err
 	}
-	return snap, err
+	t.seen.Store(snap.Version)
+	if last := t.last.Swap(snap); last != nil && last.CommitID != snap.CommitID {
+		table.ForgetOthers(snap, last)
+	}
+	return snap, nil
 }
 
 func pinned(env work.Env, open func() (*table.Snapshot, error)) (*Snapshot, error) {

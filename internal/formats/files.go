@@ -119,7 +119,7 @@ func FirstInsideTable(ctx context.Context, names ...string) (string, error) {
 	checked := map[string]bool{}
 	for _, name := range names {
 		if !store.IsURI(name) {
-			if InsideTable(name) {
+			if insideTable(name) {
 				return name, nil
 			}
 			continue
@@ -137,8 +137,8 @@ func FirstInsideTable(ctx context.Context, names ...string) (string, error) {
 	return "", nil
 }
 
-// InsideTable reports whether a path on disk is in one of the folders that a table manages.
-func InsideTable(path string) bool {
+// insideTable reports whether a path on disk is in one of the folders that a table manages.
+func insideTable(path string) bool {
 	folder, err := filepath.Abs(filepath.Dir(path))
 	if err != nil || !slices.Contains(tableFolders, filepath.Base(folder)) {
 		return false

@@ -28,11 +28,15 @@ type Index struct {
 	Remote bool
 	// Sizes has the rows of each partition.
 	Sizes []int32
+	// Occupied counts the partitions that have any.
+	Occupied int
 	// All has every row as a member.
 	All *Members
 	ids struct {
 		sync.Mutex
 		byPosition []uint32
+		// present has a bit for each of them.
+		present []uint64
 	}
 	segments []*segment
 }
@@ -77,6 +81,9 @@ func Open(ctx context.Context, objects store.Objects, model func() (*Model, erro
 			x.Sizes[p] += int32(s.size(p))
 		}
 	}
+	for _, size := range x.Sizes {
+		x.Occupied += int(min(size, 1))
+	}
 	x.All = x.newMembers(x.Sizes, nil)
 	return x, nil
 }
@@ -115,11 +122,7 @@ func (x *Index) Prewarm(ctx context.Context) (bytes int64, err error) {
 
 // Bytes estimates the heap that the index holds.
 func (x *Index) Bytes() int64 {
-	bytes := len(x.Centroids)*(8*x.Dim+16*len(x.segments)) + 12*len(x.words) + x.Rows/8
-	if x.Lean {
-		bytes += 4 * x.Rows
-	}
-	return int64(bytes)
+	return int64(len(x.Centroids)*(8*x.Dim+16*len(x.segments)) + 12*len(x.words) + 4*x.Rows + x.Rows/4)
 }
 
 // VectorBytes is the stored size of one exact vector.
@@ -147,10 +150,12 @@ func (x *Index) Locator(ctx context.Context) (func(id uint64) uint32, error) {
 		return nil, err
 	}
 	return func(id uint64) uint32 {
-		defer runtime.KeepAlive(x)
 		for i, s := range x.segments {
-			if id >= s.FirstID && id < s.EndID && maps[i][id-s.FirstID] != quant.NoPosition {
-				return s.first + maps[i][id-s.FirstID]
+			if id >= s.FirstID && id < s.EndID {
+				at := maps[i][id-s.FirstID]
+				if runtime.KeepAlive(x); at != quant.NoPosition {
+					return s.first + at
+				}
 			}
 		}
 		return quant.NoPosition
@@ -166,13 +171,14 @@ func (x *Index) RowIDs(ctx context.Context) ([]uint32, error) {
 		if err != nil {
 			return nil, err
 		}
-		ids := make([]uint32, x.Rows)
+		ids, present := make([]uint32, x.Rows), make([]uint64, (x.EndID+63)/64)
 		for id := range x.EndID {
 			if at := locate(id); at != quant.NoPosition {
 				ids[at] = uint32(id)
+				present[id/64] |= 1 << (id % 64)
 			}
 		}
-		x.ids.byPosition = ids
+		x.ids.byPosition, x.ids.present = ids, present
 	}
 	return x.ids.byPosition, nil
 }

@@ -100,6 +100,9 @@ type exactRange struct {
 
 func (n *exactRange) eval(b *batch, live bitmap) vector {
 	v := n.x.eval(b, live)
+	if ranks := b.ranksOf(n.x); ranks != nil {
+		return truth(v.valid, ranks.toggleExact(newBitmap(b.rows), v, n.low, n.high))
+	}
 	var bits bitmap
 	switch values := v.data.(type) {
 	case []int8:
@@ -157,9 +160,9 @@ func floatRangeOf(r relation, x node, c float64) node {
 func (n *floatRange) eval(b *batch, live bitmap) vector {
 	v := n.x.eval(b, live)
 	if singles, ok := v.data.([]float32); ok {
-		return truth(v.valid, floatsWithin(singles, n.low, n.high))
+		return truth(v.valid, floatsWithin(b.ranksOf(n.x), singles, n.low, n.high))
 	}
-	return truth(v.valid, floatsWithin(v.data.([]float64), n.low, n.high))
+	return truth(v.valid, floatsWithin(b.ranksOf(n.x), v.data.([]float64), n.low, n.high))
 }
 
 // textComparison compares a string with a constant, byte by byte.
@@ -172,7 +175,9 @@ type textComparison struct {
 func (n *textComparison) eval(b *batch, live bitmap) vector {
 	v, bits := n.x.eval(b, live), newBitmap(b.rows)
 	values := v.data.(*texts)
-	switch {
+	switch ranks := b.ranksOf(n.x); {
+	case ranks != nil:
+		ranks.toggleTexts(bits, values, n.relation, n.constant)
 	case n.relation == equal && values.narrow != nil:
 		bits = textsEqual(values.data, values.narrow, n.constant)
 	case n.relation == equal && values.wide != nil:

@@ -146,6 +146,9 @@ func newMembership(x operand, constants []operand) *membership {
 
 func (n *membership) eval(b *batch, live bitmap) vector {
 	v, bits := n.x.node.eval(b, live), newBitmap(b.rows)
+	if ranks := b.ranksOf(n.x.node); ranks != nil && n.toggleRanked(ranks, bits, v) {
+		return truth(v.valid, bits)
+	}
 	if values, ok := v.data.(*texts); ok {
 		for row := range live.rows() {
 			bits.add(row, n.texts.has(values.at(row)))
@@ -166,6 +169,21 @@ func (n *membership) eval(b *batch, live bitmap) vector {
 		}
 	}
 	return truth(v.valid, bits)
+}
+
+// toggleRanked finds each of a few strings or small integers, and reports whether that is what the constants are.
+func (n *membership) toggleRanked(ranks *Ranks, bits bitmap, v vector) bool {
+	values, isText := v.data.(*texts)
+	if n.x.kind == floatKind || !isText && len(n.texts.sorted) > 0 || len(n.texts.members)+len(n.integers.members) > len(bits) {
+		return false
+	}
+	for constant := range n.texts.members {
+		ranks.toggleTexts(bits, values, equal, constant)
+	}
+	for constant := range n.integers.members {
+		ranks.toggleExact(bits, v, big.NewInt(constant), big.NewInt(constant))
+	}
+	return true
 }
 
 func (n *membership) hasInteger(value *big.Int) bool {

@@ -56,7 +56,10 @@ func integersWithin[T integer](values []T, low, span uint64) bitmap {
 	return bits
 }
 
-func floatsWithin[T float32 | float64](values []T, low, high float64) bitmap {
+func floatsWithin[T float32 | float64](ranks *Ranks, values []T, low, high float64) bitmap {
+	if ranks != nil {
+		return toggleFloats(ranks, values, low, high)
+	}
 	bits := newBitmap(len(values))
 	for w := range bits {
 		var word uint64

@@ -90,8 +90,8 @@ func (p *Predicate) Columns() []string {
 func (p *Predicate) Key() string { return p.key }
 
 // Eval returns a bitmap of the rows where the predicate is TRUE, with no bits beyond rows. The arrays are
-// in the order of Columns. A value that cannot be computed is a fault.ErrInput.
-func (p *Predicate) Eval(arrays []arrow.Array, rows int) (matches []uint64, err error) {
+// in the order of Columns, and so are their ranks, of which any or all may be nil. A value that cannot be computed is a fault.ErrInput.
+func (p *Predicate) Eval(arrays []arrow.Array, ranks []*Ranks, rows int) (matches []uint64, err error) {
 	if len(arrays) != len(p.fields) || rows < 0 {
 		return nil, fault.New(fault.ErrInput, "the filter reads %d columns, but got %d of %d rows", len(p.fields), len(arrays), rows)
 	}
@@ -106,6 +106,7 @@ func (p *Predicate) Eval(arrays []arrow.Array, rows int) (matches []uint64, err 
 	}
 	err = fault.Guard(func() error {
 		b := newBatch(arrays, rows)
+		b.ranks = ranks
 		result := p.root.eval(b, b.all)
 		if b.failure != nil {
 			return b.failure.locate(fault.ErrInput, p.text)

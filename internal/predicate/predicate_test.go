@@ -23,7 +23,14 @@ func matches(p *Predicate, batch arrow.RecordBatch) ([]int, error) {
 	for _, name := range p.Columns() {
 		arrays = append(arrays, batch.Column(batch.Schema().FieldIndices(name)[0]))
 	}
-	bits, err := p.Eval(arrays, int(batch.NumRows()))
+	bits, err := p.Eval(arrays, nil, int(batch.NumRows()))
+	var ranks []*Ranks
+	for _, a := range arrays {
+		ranks = append(ranks, Rank(a))
+	}
+	if ranked, rankedErr := p.Eval(arrays, ranks, int(batch.NumRows())); !slices.Equal(ranked, bits) || (err == nil) != (rankedErr == nil) {
+		panic("ranks change the outcome of " + p.text)
+	}
 	return slices.Collect(bitmap(bits).rows()), err
 }
 
@@ -249,7 +256,7 @@ func BenchmarkAgainstConstant(b *testing.B) {
 		p, _ := Compile("x = '1000'", nil, batch.Schema())
 		b.Run(stored.Name(), func(b *testing.B) {
 			for b.Loop() {
-				if _, err := p.Eval(batch.Columns(), rows); err != nil {
+				if _, err := p.Eval(batch.Columns(), nil, rows); err != nil {
 					b.Fatal(err)
 				}
 			}

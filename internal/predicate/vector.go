@@ -16,6 +16,7 @@ type node interface {
 // batch is the state of one evaluation.
 type batch struct {
 	arrays []arrow.Array
+	ranks  []*Ranks
 	rows   int
 	all    bitmap
 	// known holds the columns decoded so far, and the values of slots.

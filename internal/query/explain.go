@@ -43,7 +43,7 @@ func (s *Searcher) explain(temporary bool) string {
 		stage("build", "a temporary index, calibrated for recall %v; then route, scan and refine on it", s.settings.Recall)
 	case s.probing:
 		members := s.scope.members
-		stage("route", "rank the %d of %d partitions that have members", members.Partitions, len(s.index.Centroids))
+		stage("route", "rank the %d partitions, skipping those without members", len(s.index.Centroids))
 		if members.Filtered() {
 			stage("scan", "the nearest until they hold as many members as %d hold rows, then further ones that look promising", r.Probes)
 		} else {

@@ -4,12 +4,9 @@ package query
 import (
 	"cmp"
 	"math"
-	"sync/atomic"
-	"time"
 
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/formats"
-	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/vector"
 )
 
@@ -102,74 +99,4 @@ func (s Settings) valid() bool {
 		}
 	}
 	return s.Metric.Valid() && s.Recall > 0 && s.Recall <= 1 && (s.Plan == PlanExact || s.Plan == PlanIndex && s.rule.valid())
-}
-
-// Stats describes a search or join; docs/cli.md defines each field.
-type Stats struct {
-	Version          uint64   `json:"version"`
-	Plan             string   `json:"plan"`
-	Settings         Settings `json:"settings"`
-	Queries          int64    `json:"queries"`
-	Rows             int64    `json:"rows"`
-	DomainRows       int64    `json:"domain_rows"`
-	UnindexedRows    int64    `json:"unindexed_rows"`
-	Probes           float64  `json:"nprobes"`
-	Refine           int      `json:"refine"`
-	PartitionsLoaded int64    `json:"partitions_loaded"`
-	CodesScanned     int64    `json:"codes_scanned"`
-	CandidateRefs    int64    `json:"candidate_refs"`
-	VectorsRead      int64    `json:"vectors_read"`
-	ReadBatches      int64    `json:"read_batches"`
-	PeakVectorBytes  int64    `json:"peak_vector_bytes"`
-	StoreRequests    int64    `json:"store_requests"`
-	StoreBytes       int64    `json:"store_bytes"`
-	CacheHits        int64    `json:"cache_hits"`
-	RecallMeasured   *float64 `json:"recall_measured"`
-	RecallLow        *float64 `json:"recall_low"`
-	RecallHigh       *float64 `json:"recall_high"`
-	Seconds          Seconds  `json:"seconds"`
-}
-
-// Seconds is the wall time of each stage.
-type Seconds struct {
-	Open   float64 `json:"open"`
-	Build  float64 `json:"build"`
-	Filter float64 `json:"filter"`
-	Tune   float64 `json:"tune"`
-	Search float64 `json:"search"`
-	Take   float64 `json:"take"`
-	Write  float64 `json:"write"`
-	Total  float64 `json:"total"`
-}
-
-// timed adds the time until the returned function is called to a stage.
-func timed(stage *float64) func() {
-	start := time.Now()
-	return func() { *stage += time.Since(start).Seconds() }
-}
-
-// counters is the part of Stats that workers add to.
-type counters struct {
-	store                                          store.Counts
-	probed, probes, partitions, codes              atomic.Int64
-	candidates, vectors, batches, held, peakVector atomic.Int64
-}
-
-// read counts one read of exact vectors, which are in use until the returned function is called.
-func (c *counters) read(vectors, vectorBytes int) func() {
-	c.vectors.Add(int64(vectors))
-	c.batches.Add(1)
-	bytes := int64(vectors * vectorBytes)
-	now := c.held.Add(bytes)
-	for peak := c.peakVector.Load(); now > peak && !c.peakVector.CompareAndSwap(peak, now); {
-		peak = c.peakVector.Load()
-	}
-	return func() { c.held.Add(-bytes) }
-}
-
-func (c *counters) addTo(s *Stats) {
-	s.Probes = float64(c.probes.Load()) / float64(max(c.probed.Load(), 1))
-	s.PartitionsLoaded, s.CodesScanned, s.CandidateRefs = c.partitions.Load(), c.codes.Load(), c.candidates.Load()
-	s.VectorsRead, s.ReadBatches, s.PeakVectorBytes = c.vectors.Load(), c.batches.Load(), c.peakVector.Load()
-	s.StoreRequests, s.StoreBytes, s.CacheHits = c.store.Requests.Load(), c.store.Bytes.Load(), c.store.CacheHits.Load()
 }

@@ -38,6 +38,8 @@ type Searcher struct {
 	scope    *scope
 	probing  bool
 	settings Settings
+	// pooling lets its queries join other searches' batches.
+	pooling bool
 
 	start    time.Time
 	stats    Stats

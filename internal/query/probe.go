@@ -23,6 +23,7 @@ type prober struct {
 	// loaded marks the partitions that any group of the batch has read.
 	loaded []atomic.Bool
 
+	queries []*query
 	states  []quant.Query
 	routes  []route
 	vectors [][]float32
@@ -45,24 +46,27 @@ type visitor struct {
 var probers = sync.Pool{New: func() any { return new(prober) }}
 
 // eachGroup splits the queries into groups whose state stays in the CPU's cache, and calls f for each with a
-// prober that has routed it. The queries keep so many candidates each.
-func (s *Searcher) eachGroup(ctx context.Context, queries []*query, candidates, beam int, f func(p *prober, first int) error) error {
+// prober that has routed it.
+func (s *Searcher) eachGroup(ctx context.Context, queries []*query, f func(p *prober, first int) error) error {
 	const groupBytes = 12 << 20
 	locate, err := s.selfLocator(ctx, queries)
 	if err != nil {
 		return err
 	}
 	workers, loaded := s.env.Workers(), make([]atomic.Bool, len(s.index.Centroids))
-	most := max(1, min(groupBytes, int(work.Memory()/16)/workers)/(4*s.dim+s.index.Codec.QueryBytes()+4*s.index.RouteWidth()+16*candidates*min(s.refineFactor(), 2)+512))
+	most := max(1, min(groupBytes, int(work.Memory()/16)/workers)/(4*s.dim+s.index.Codec.QueryBytes()+4*s.index.RouteWidth()+16*mostCandidates(queries)+512))
 	groups := simd.RoundUp((len(queries)+most-1)/most, workers)
 	return s.env.Spans(ctx, len(queries), (len(queries)+groups-1)/groups, func(_, lo, hi int) error {
 		p := probers.Get().(*prober)
 		p.index, p.counters, p.loaded, p.reader.Share = s.index, &s.counters, loaded, min(workers, len(queries))
-		p.start(queries[lo:hi], candidates, beam, locate)
+		p.start(queries[lo:hi], locate)
 		if err := f(p, lo); err != nil {
 			return err // the prober may be in mid-round, so it is not reused
 		}
-		p.index, p.counters = nil, nil
+		p.index, p.counters, p.queries = nil, nil, nil
+		for i := range p.routes {
+			p.routes[i].scope = nil
+		}
 		probers.Put(p)
 		return nil
 	})
@@ -85,7 +89,8 @@ func (s *Searcher) selfLocator(ctx context.Context, queries []*query) (func(uint
 }
 
 // start projects and routes a group.
-func (p *prober) start(queries []*query, candidates, beam int, locate func(uint64) uint32) {
+func (p *prober) start(queries []*query, locate func(uint64) uint32) {
+	p.queries = queries
 	n, dim, width := len(queries), p.index.Dim, p.index.RouteWidth()
 	p.states, p.routes, p.vectors = work.Resize(p.states, n), work.Resize(p.routes, n), work.Resize(p.vectors, n)
 	p.values, p.scores, p.waiting = work.Resize(p.values, n*dim), work.Resize(p.scores, n*width), work.Resize(p.waiting, width)
@@ -97,14 +102,14 @@ func (p *prober) start(queries []*query, candidates, beam int, locate func(uint6
 			p.vectors[i] = p.values[i*dim:][:dim]
 			p.index.ProjectQuery(p.vectors[i], queries[i].Row)
 			state.Vector, state.Square, state.Skip = p.vectors[i], simd.Dot(p.vectors[i], p.vectors[i]), locate(queries[i].self)
-			state.Exact, state.Beam = queries[i].Row, beam
+			state.Exact, state.Beam = queries[i].Row, queries[i].effort.Beam
 			p.index.Codec.Prepare(&p.scratch, state)
 		}
 		p.index.Route(p.scores[lo*width:], p.vectors[lo:hi])
 		for i := lo; i < hi; i++ {
 			r := &p.routes[i]
 			r.reset(p.index, &p.states[i], queries[i].scope.members, p.scores[i*width:][:width])
-			p.states[i].Top.Reset(min(r.candidates(candidates), r.scope.Rows))
+			p.states[i].Top.Reset(min(r.candidates(queries[i].effort.candidates), r.scope.Rows))
 		}
 	}
 }
@@ -118,44 +123,42 @@ func (p *prober) enqueue(query int, partition topk.Key) {
 	if r.members < r.anchor {
 		r.nearest = max(r.nearest, partition.Score())
 	}
-	r.members += int(r.scope.Sizes[number])
+	r.members += r.scope.Size(int(number))
 }
 
-// probeNearest is a round in which each query goes on until it has probed so many partitions and rows.
-func (p *prober) probeNearest(ctx context.Context, probes, rows int) error {
-	p.enqueueNearest(probes, rows)
-	return p.scan(ctx)
+// enqueueNearest has a query go on until it has probed so many partitions and rows.
+func (p *prober) enqueueNearest(query, probes, rows int) {
+	r, wanted := &p.routes[query], rows
+	if p.states[query].Skip != quant.NoPosition {
+		wanted++
+	}
+	if rows > 0 {
+		wanted = max(wanted, int(float64(probes)*r.budget), r.anchor)
+	}
+	for r.probes < probes || rows > 0 && r.members < wanted {
+		partition, ok := r.next()
+		if !ok {
+			return
+		}
+		p.enqueue(query, partition)
+	}
 }
 
-func (p *prober) enqueueNearest(probes, rows int) {
-	for i := range p.routes {
-		r, wanted := &p.routes[i], rows
-		if p.states[i].Skip != quant.NoPosition {
-			wanted++
-		}
-		if rows > 0 {
-			wanted = max(wanted, int(float64(probes)*r.budget), r.anchor)
-		}
-		for r.probes < probes || rows > 0 && r.members < wanted {
-			partition, ok := r.next()
-			if !ok {
-				break
-			}
-			p.enqueue(i, partition)
+// enqueueWithin ends a query's route with the partitions up to a limit, and most in all.
+func (p *prober) enqueueWithin(query, most int, limit func() float32) {
+	r := &p.routes[query]
+	if room := r.mostProbes(most) - r.probes; room > 0 && len(p.states[query].Top.Keys()) > 0 {
+		p.keys = r.within(p.keys[:0], limit(), room)
+		for _, partition := range p.keys {
+			p.enqueue(query, partition)
 		}
 	}
 }
 
-// probeWithin is the last round: each query probes the partitions up to its own limit, and most in all.
-func (p *prober) probeWithin(ctx context.Context, most int, limit func(query int) float32) error {
-	for i := range p.routes {
-		r := &p.routes[i]
-		if room := r.mostProbes(most) - r.probes; room > 0 && len(p.states[i].Top.Keys()) > 0 {
-			p.keys = r.within(p.keys[:0], limit(i), room)
-			for _, partition := range p.keys {
-				p.enqueue(i, partition)
-			}
-		}
+// round scans what each query enqueues.
+func (p *prober) round(ctx context.Context, enqueue func(query int, e *effort)) error {
+	for i, q := range p.queries {
+		enqueue(i, q.effort)
 	}
 	return p.scan(ctx)
 }
@@ -167,7 +170,7 @@ func (p *prober) scan(ctx context.Context) error {
 	err := p.reader.Partitions(ctx, p.index, p.touched, func(piece ivf.Piece) error {
 		p.visits = p.visits[:0]
 		for _, v := range p.waiting[piece.Number] {
-			if mask := p.routes[v.query].scope.Mask(piece); mask == nil || len(mask) > 0 {
+			if mask := p.routes[v.query].scope.Mask(&piece); mask == nil || len(mask) > 0 {
 				p.visits = append(p.visits, quant.Visit{Query: &p.states[v.query], Base: v.base, Members: mask})
 			}
 		}
@@ -186,18 +189,23 @@ func (p *prober) scan(ctx context.Context) error {
 	return err
 }
 
-// follow runs a rule's rounds. The nearest partition goes alone, as it does most to tighten the limits,
-// unless that would cost a round trip.
-func (p *prober) follow(ctx context.Context, rule rule, k int) error {
-	if p.enqueueNearest(1, 0); p.index.Ready(p.touched) {
+// follow runs the rounds of each query's rule. The nearest partition goes alone, as it does most to tighten the
+// limits, unless that would cost a round trip.
+func (p *prober) follow(ctx context.Context) error {
+	for i := range p.queries {
+		p.enqueueNearest(i, 1, 0)
+	}
+	if p.index.Ready(p.touched) {
 		if err := p.scan(ctx); err != nil {
 			return err
 		}
 	}
-	if err := p.probeNearest(ctx, rule.Probes, k); err != nil {
+	if err := p.round(ctx, func(i int, e *effort) { p.enqueueNearest(i, e.Probes, e.k) }); err != nil {
 		return err
 	}
-	return p.probeWithin(ctx, rule.MaxProbes, func(i int) float32 { return gapLimit(p.routes[i].nearest, rule.Gap, p.reach(i, k)) })
+	return p.round(ctx, func(i int, e *effort) {
+		p.enqueueWithin(i, e.MaxProbes, func() float32 { return gapLimit(p.routes[i].nearest, e.Gap, p.reach(i, e.k)) })
+	})
 }
 
 // reach returns a query's unit of gap, given what it has found so far.
@@ -220,26 +228,26 @@ func (p *prober) crowded(query int, distance float32) bool {
 	return state.Top.Limit() <= bound
 }
 
-// probe scans the index for a batch and returns its candidates.
-func (s *Searcher) probe(ctx context.Context, pass pass, queries []*query) (*candidates, error) {
-	each := pass.candidates(s.index, pass.k)
-	found, err := s.newCandidates(ctx, len(queries), min(each*s.refineFactor(), s.index.Rows), pass.Refine == 0)
+// probe scans the index for a batch, and refines its candidates.
+func (s *Searcher) probe(ctx context.Context, queries []*query) error {
+	found, err := s.newCandidates(ctx, len(queries), mostCandidates(queries), queries[0].effort.Refine == 0)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	s.counters.probed.Add(int64(len(queries)))
-	return found, s.eachGroup(ctx, queries, each, pass.Beam, func(p *prober, first int) error {
-		if err := p.follow(ctx, pass.rule, pass.k); err != nil {
+	err = s.eachGroup(ctx, queries, func(p *prober, first int) error {
+		if err := p.follow(ctx); err != nil {
 			return err
 		}
 		found.add(first, p.states)
-		probes := 0
-		for i := range p.routes {
-			if probes += p.routes[i].probes; s.options.inRange() {
-				queries[first+i].crowded = p.crowded(i, s.options.ceiling())
+		for i, q := range p.queries {
+			if q.probes = p.routes[i].probes; q.effort.ceiling != nil {
+				q.crowded = p.crowded(i, *q.effort.ceiling)
 			}
 		}
-		s.counters.probes.Add(int64(probes))
 		return nil
 	})
+	if err != nil {
+		return err
+	}
+	return s.refine(ctx, queries, found)
 }

@@ -21,8 +21,31 @@ type query struct {
 	key   int32
 	scope *scope
 	best  topk.Best
+	// effort is set while it probes, after which probes counts its partitions.
+	effort *effort
+	probes int
 	// crowded says, in a range search, that rows in range may have been beyond its candidates.
 	crowded bool
+}
+
+// effort is how hard a query probes. Those of one batch may differ.
+type effort struct {
+	rule
+	k, candidates int
+	// ceiling is the bound of a range search, and nil otherwise.
+	ceiling *float32
+}
+
+// mostCandidates bounds how many rows the scan keeps for any of the queries.
+func mostCandidates(queries []*query) (most int) {
+	for _, q := range queries {
+		factor := 1
+		if q.scope.members.Filtered() {
+			factor = mostRefineFactor
+		}
+		most = max(most, min(q.effort.candidates*factor, q.scope.members.Rows))
+	}
+	return most
 }
 
 // batchMemory is what a batch's queries need only until it is answered.

@@ -40,10 +40,23 @@ func (r *route) reset(m *ivf.Index, q *quant.Query, scope *ivf.Members, scores [
 			r.update(b)
 		}
 	}
-	if !(scores[r.home] < infinity) {
-		r.home = simd.ArgMin(scores)
+	best := r.best()
+	if r.nearest = scores[best]; scope.Size(r.home) == 0 {
+		r.home = best
 	}
-	r.nearest = r.least[simd.ArgMin(r.least)]
+}
+
+// best returns the most promising partition that has members, or one whose score is +Inf.
+func (r *route) best() int {
+	for {
+		b := min(simd.ArgMin(r.least), len(r.scores)/simd.BlockRows-1)
+		partition := b*simd.BlockRows + simd.ArgMin(r.block(b))
+		if !(r.scores[partition] < infinity) || r.scope.Size(partition) > 0 {
+			return partition
+		}
+		r.scores[partition] = infinity
+		r.update(b)
+	}
 }
 
 func (r *route) block(b int) []float32 { return r.scores[b*simd.BlockRows:][:simd.BlockRows] }
@@ -54,8 +67,7 @@ func (r *route) update(b int) { r.least[b] = r.block(b)[simd.ArgMin(r.block(b))]
 func (r *route) next() (topk.Key, bool) {
 	partition := r.home
 	if r.probes > 0 {
-		b := min(simd.ArgMin(r.least), len(r.scores)/simd.BlockRows-1)
-		partition = b*simd.BlockRows + simd.ArgMin(r.block(b))
+		partition = r.best()
 	}
 	score := r.scores[partition]
 	if !(score < infinity) {
@@ -78,8 +90,9 @@ func (r *route) within(found []topk.Key, limit float32, room int) []topk.Key {
 			continue
 		}
 		for simd.AtMost(mask[:], r.block(b), limit); mask[0] != 0; mask[0] &= mask[0] - 1 {
-			partition := b*simd.BlockRows + bits.TrailingZeros32(mask[0])
-			found = append(found, topk.NewKey(r.scores[partition], uint32(partition)))
+			if partition := b*simd.BlockRows + bits.TrailingZeros32(mask[0]); r.scope.Size(partition) > 0 {
+				found = append(found, topk.NewKey(r.scores[partition], uint32(partition)))
+			}
 		}
 	}
 	if len(found) > room {

@@ -32,9 +32,6 @@ func (s *Searcher) share(ctx context.Context, pairs []int, scan func(env work.En
 
 // scanScopes offers each group of queries every row of its scope, from the index's exact vectors.
 func (s *Searcher) scanScopes(ctx context.Context, groups [][]*query) error {
-	if len(groups) == 0 {
-		return nil
-	}
 	pairs, readers := make([]int, len(groups)), make([]vectorReader, s.env.Workers())
 	for i, group := range groups {
 		pairs[i] = len(group) * group[0].scope.rows()
@@ -79,9 +76,6 @@ func (s *Searcher) scanScope(ctx context.Context, env work.Env, reader *vectorRe
 // scanUnindexed offers each group of queries its rows among those that the index, if any, does not cover.
 func (s *Searcher) scanUnindexed(ctx context.Context, groups [][]*query) error {
 	first := s.firstUnindexed()
-	if s.snap.RowsFrom(first) == 0 {
-		return nil
-	}
 	groupOf := make([]int32, groups[len(groups)-1][0].key+1) // by key, from 1
 	for g, group := range groups {
 		groupOf[group[0].key] = int32(g + 1)

@@ -18,16 +18,24 @@ type scope struct {
 	// members is nil where they are so few that probing never pays.
 	members *ivf.Members
 	// positions lists the members in order. It is nil where they are all the rows.
-	positions []uint32
-	// emptiness is the mean for queries like the index's rows.
-	emptiness float64
+	positions func() []uint32
+	// emptiness is the mean for queries like the index's rows, and partitions is how many have members.
+	// Both are estimates where members are many.
+	emptiness, partitions float64
 }
 
 func (c *scope) rows() int {
 	if c.members != nil {
 		return c.members.Rows
 	}
-	return len(c.positions)
+	return len(c.listed())
+}
+
+func (c *scope) listed() []uint32 {
+	if c.positions == nil {
+		return nil
+	}
+	return c.positions()
 }
 
 // fewestToProbe is the size below which part of an index is always scanned.
@@ -42,34 +50,61 @@ func newScope(index *ivf.Index, locate func(uint64) uint32, ids iter.Seq[uint64]
 		}
 	}
 	sorter.SortByHigh()
-	c := &scope{positions: make([]uint32, len(sorter.Values))}
+	positions := make([]uint32, len(sorter.Values))
 	for i, value := range sorter.Values {
-		c.positions[i] = position(value)
+		positions[i] = position(value)
 	}
-	if len(c.positions) >= fewestToProbe {
-		c.members = index.Members(c.positions)
-		for p, size := range index.Sizes {
-			c.emptiness += emptiness(index, c.members, p) * float64(size) / float64(index.Rows)
-		}
+	c := &scope{positions: func() []uint32 { return positions }}
+	if len(positions) >= fewestToProbe {
+		c.describe(index, index.Members(positions), 1)
 	}
 	return c
 }
 
+// describe looks at one partition in every so many.
+func (c *scope) describe(index *ivf.Index, members *ivf.Members, every int) *scope {
+	var seen, rows, occupied float64
+	for p := 0; p < len(index.Sizes); p += every {
+		c.emptiness += emptiness(index, members, p) * float64(index.Sizes[p])
+		seen, rows, occupied = seen+1, rows+float64(index.Sizes[p]), occupied+float64(min(members.Size(p), 1))
+	}
+	c.members, c.emptiness, c.partitions = members, c.emptiness/max(rows, 1), max(occupied, 1)/seen*float64(len(index.Sizes))
+	return c
+}
+
+func wholeScope(index *ivf.Index) *scope {
+	return &scope{members: index.All, partitions: float64(index.Occupied)}
+}
+
 // domainScope returns the scope of the whole domain.
 func (s *Searcher) domainScope(ctx context.Context) (*scope, error) {
+	// Beyond these, finding every member costs more than testing the rows of the partitions that a query probes.
+	const manyShare, manyRows, sampledPartitions = 64, 1 << 12, 24
+	index := s.index
 	if s.domain.Rows == int64(s.snap.NextRowID) {
-		return &scope{members: s.index.All}, nil
+		return wholeScope(index), nil
 	}
-	return store.Cached(ctx, store.Key{Object: s.domain.Key, Part: "scope " + s.index.ID}, func() (*scope, int64, error) {
-		locate, err := s.index.Locator(ctx)
-		if err != nil {
-			return nil, 0, err
+	return store.Cached(ctx, store.Key{Object: s.domain.Key, Part: "scope " + index.ID, Filter: true}, func() (c *scope, _ int64, _ error) {
+		if s.domain.Rows > max(manyRows, int64(index.Rows/manyShare)) && index.EndID <= math.MaxUint32 {
+			members, err := index.ManyMembers(ctx, s.domain.Bitmap())
+			if err != nil {
+				return nil, 0, err
+			}
+			if members.Rows >= fewestToProbe {
+				c = (&scope{positions: members.Positions}).describe(index, members, len(index.Sizes)/sampledPartitions+1)
+			}
 		}
-		c := newScope(s.index, locate, s.domain.Between(0, s.index.EndID))
-		if len(c.positions) == s.index.Rows {
-			c = &scope{members: s.index.All}
+		if c == nil {
+			locate, err := index.Locator(ctx)
+			if err != nil {
+				return nil, 0, err
+			}
+			c = newScope(index, locate, s.domain.Between(0, index.EndID))
 		}
-		return c, int64(4*len(c.positions) + s.index.Rows/8 + 40*len(s.index.Centroids)), nil
+		if c.rows() == index.Rows {
+			c = wholeScope(index)
+		}
+		return c, int64(4*min(c.rows(), max(manyRows, index.Rows/manyShare)) + index.Rows/4 + 40*len(index.Centroids)), nil
 	})
 }
 
@@ -80,8 +115,8 @@ func (c *scope) costs(index *ivf.Index, r rule, k int) (probe, scan float64) {
 	if m == nil {
 		return math.Inf(1), scan
 	}
-	partitions := min(float64(m.Partitions), (1+c.emptiness)*float64(r.MeanProbes)*math.Pow(float64(index.Rows)/float64(m.Rows), 0.6))
-	rows := partitions * (float64(m.Rows)/float64(m.Partitions) + simd.BlockRows/2)
+	partitions := min(c.partitions, (1+c.emptiness)*float64(r.MeanProbes)*math.Pow(float64(index.Rows)/float64(m.Rows), 0.6))
+	rows := partitions * (float64(m.Rows)/c.partitions + simd.BlockRows/2)
 	return routeCost(index.Model) + probeCost(index.Model, partitions, rows, float64(min(widening{emptiness: c.emptiness}.candidates(r.candidates(index, k)), m.Rows)), r.Beam), scan
 }
 

@@ -21,8 +21,13 @@ func (s *Searcher) Search(ctx context.Context, vectors [][]float32) ([][]topk.Hi
 		}
 	}
 	results := make([][]topk.Hit, 0, len(vectors))
+	s.pooling = s.env.Batching
 	for batch := range slices.Chunk(vectors, s.batchSize(s.firstPass())) {
 		hits, err := s.searchBatch(ctx, vectorBatch{vectors: batch})
+		if errors.Is(err, errAlone) {
+			s.pooling = false
+			hits, err = s.searchBatch(ctx, vectorBatch{vectors: batch})
+		}
 		if err != nil {
 			return nil, err
 		}
@@ -157,26 +162,53 @@ func (s *Searcher) run(ctx context.Context, p pass, queries []*query, results []
 			scanning = append(scanning, group)
 		}
 	}
-	if len(probing) > 0 {
-		found, err := s.probe(ctx, p, probing)
-		if err != nil {
-			return err
-		}
-		if err := s.refine(ctx, probing, found); err != nil {
+	if err := s.probeAll(ctx, p, probing); err != nil {
+		return err
+	}
+	if len(scanning) > 0 {
+		if err := s.scanAll(ctx, stage{}, p.k, scanning, (*Searcher).scanScopes); err != nil {
 			return err
 		}
 	}
-	if err := s.scanScopes(ctx, scanning); err != nil {
-		return err
-	}
-	if err := s.scanUnindexed(ctx, groups); err != nil {
-		return err
+	if s.snap.RowsFrom(s.firstUnindexed()) > 0 {
+		if err := s.scanAll(ctx, stage{unindexed: true}, p.k, groups, (*Searcher).scanUnindexed); err != nil {
+			return err
+		}
 	}
 	return s.env.Spans(ctx, len(queries), 1024, func(_, lo, hi int) error {
 		for _, q := range queries[lo:hi] {
 			results[q.ID] = q.best.Sorted()
 		}
 		return nil
+	})
+}
+
+func (s *Searcher) probeAll(ctx context.Context, p pass, queries []*query) error {
+	if len(queries) == 0 {
+		return nil
+	}
+	e := &effort{rule: p.rule, k: p.k, candidates: p.candidates(s.index, p.k)}
+	if s.options.inRange() {
+		e.ceiling = s.options.MaxDistance
+	}
+	for _, q := range queries {
+		q.effort = e
+	}
+	err := s.pooled(ctx, stage{estimated: p.Refine == 0}, e.candidates, queries, (*Searcher).probe)
+	for _, q := range queries {
+		s.counters.probed, s.counters.probes = s.counters.probed+1, s.counters.probes+q.probes
+	}
+	return err
+}
+
+// scanAll runs an exact stage. Without keys there is one group, which other searches of the domain may join.
+func (s *Searcher) scanAll(ctx context.Context, at stage, k int, groups [][]*query, scan func(*Searcher, context.Context, [][]*query) error) error {
+	if s.keys != nil {
+		return scan(s, ctx, groups)
+	}
+	at.scanned = s.domain.Key
+	return s.pooled(ctx, at, k, groups[0], func(s *Searcher, ctx context.Context, queries []*query) error {
+		return scan(s, ctx, [][]*query{queries})
 	})
 }
 

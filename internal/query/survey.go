@@ -77,7 +77,11 @@ func (s *Searcher) survey(ctx context.Context, queries []*query, truths []truth,
 	frontiers := make([][]costedPoint, len(ks))
 	for _, v.beam = range beams {
 		v.samples = make([]sample, len(queries))
-		err := s.eachGroup(ctx, queries, v.candidates, v.beam, func(p *prober, first int) error {
+		e := &effort{rule: rule{Probing: ivf.Probing{Beam: v.beam}}, candidates: v.candidates}
+		for _, q := range queries {
+			q.effort = e
+		}
+		err := s.eachGroup(ctx, queries, func(p *prober, first int) error {
 			return v.observe(ctx, p, queries[first:], v.samples[first:], locate)
 		})
 		if err != nil {
@@ -122,7 +126,7 @@ func (v *survey) observe(ctx context.Context, p *prober, queries []*query, sampl
 		slices.Sort(orders[i])
 	}
 	for _, start := range v.starts {
-		if err := p.probeNearest(ctx, start, 1); err != nil {
+		if err := p.round(ctx, func(i int, _ *effort) { p.enqueueNearest(i, start, 1) }); err != nil {
 			return err
 		}
 		for i := range p.states {
@@ -134,7 +138,8 @@ func (v *survey) observe(ctx context.Context, p *prober, queries []*query, sampl
 			s.probed, s.nearest, s.reach = append(s.probed, r.probes), append(s.nearest, r.nearest), append(s.reach, reach)
 		}
 	}
-	if err := p.probeWithin(ctx, len(v.index.Centroids), func(int) float32 { return math.MaxFloat32 }); err != nil {
+	all := func() float32 { return math.MaxFloat32 }
+	if err := p.round(ctx, func(i int, _ *effort) { p.enqueueWithin(i, len(v.index.Centroids), all) }); err != nil {
 		return err
 	}
 	for i := range p.states {

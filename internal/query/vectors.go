@@ -24,9 +24,9 @@ func (s *Searcher) addresses(ctx context.Context) (byPosition []uint32, end int,
 func (s *Searcher) scopeAddresses(ctx context.Context, c *scope) ([]uint32, error) {
 	byPosition, _, err := s.addresses(ctx)
 	if byPosition == nil {
-		return c.positions, err
+		return c.listed(), err
 	}
-	addresses := slices.Clone(c.positions)
+	addresses := slices.Clone(c.listed())
 	for i, at := range addresses {
 		addresses[i] = byPosition[at]
 	}

@@ -28,7 +28,7 @@ type widening struct {
 func emptiness(index *ivf.Index, members *ivf.Members, partition int) float64 {
 	share := float64(members.Rows) / float64(index.Rows)
 	expected := share * float64(index.Sizes[partition])
-	return max(0, 1-float64(members.Sizes[partition])/max(expected-math.Sqrt(expected*(1-share)), 0.5))
+	return max(0, 1-float64(members.Size(partition))/max(expected-math.Sqrt(expected*(1-share)), 0.5))
 }
 
 // widen depends only on the members, and on the partition that is nearest to the query.

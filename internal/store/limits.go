@@ -32,7 +32,7 @@ func SetLimits(l Limits) {
 		requests = cmp.Or(l.Requests, requests)
 		return &cost{Limits{cmp.Or(l.Gap, gap), cmp.Or(l.Bytes, bytes), requests}, max(window, min(l.Bytes, 1<<40)), make(chan struct{}, requests)}
 	}
-	localCost.Store(within(16<<10, 1<<20, 16, 8<<20))
+	localCost.Store(within(4<<10, 1<<20, 16, 8<<20))
 	remoteCost.Store(within(256<<10, 4<<20, 128, 64<<20))
 }
 

@@ -75,7 +75,7 @@ type Part struct {
 	Number int
 }
 
-func (p Part) key() Key { return Key{p.Of.key, p.Of.Kind, int64(p.Number)} }
+func (p Part) key() Key { return Key{Object: p.Of.key, Part: p.Of.Kind, Index: int64(p.Number)} }
 
 func (p Part) checked() bool { return p.Of.checked[p.Number/32].Load()&(1<<(p.Number%32)) != 0 }
 

@@ -31,7 +31,7 @@ var loads = struct {
 // claim returns a piece from the cache, or else its load, and whether the caller has to start that.
 func claim(part Part) (data []byte, l *load, own bool) {
 	key := part.key()
-	if found, ok := cache().GetIfPresent(key); ok {
+	if found, ok := key.cache().GetIfPresent(key); ok {
 		return found.value.([]byte), nil, false
 	}
 	loads.Lock()
@@ -39,7 +39,7 @@ func claim(part Part) (data []byte, l *load, own bool) {
 	if l := loads.byKey[key]; l != nil {
 		return nil, l, false
 	}
-	if found, ok := cache().GetEntryQuietly(key); ok { // it arrived just now
+	if found, ok := key.cache().GetEntryQuietly(key); ok { // it arrived just now
 		return found.Value.value.([]byte), nil, false
 	}
 	l = newLoad(part, true)
@@ -50,7 +50,7 @@ func claim(part Part) (data []byte, l *load, own bool) {
 func (l *load) finish(err error) {
 	if l.err = err; l.shared {
 		if err == nil {
-			cache().Set(l.key(), entry{l.data, int64(len(l.data))})
+			l.key().cache().Set(l.key(), entry{l.data, int64(len(l.data))})
 		}
 		loads.Lock()
 		delete(loads.byKey, l.key())

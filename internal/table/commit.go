@@ -121,6 +121,9 @@ func (t *transaction) publish(ctx context.Context, next *Manifest) (bool, error)
 		return false, err
 	}
 	if putErr := t.store.PutIfAbsent(ctx, manifestName(next.Version), data); putErr != nil {
+		if errors.Is(putErr, store.ErrNotStored) {
+			return false, putErr
+		}
 		stored, err := readManifest(ctx, t.store, next.Version)
 		if err == nil && stored.CommitID != next.CommitID || errors.Is(err, errDropped) && errors.Is(putErr, fs.ErrExist) {
 			return false, nil

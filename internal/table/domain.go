@@ -6,7 +6,6 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
-	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/bits-and-blooms/bitset"
@@ -22,6 +21,8 @@ import (
 type Filter struct {
 	Where        *predicate.Predicate
 	Allow, Block *formats.RowSet
+	// Unless Parts is 0, the row ids are divided into so many even ranges, and only one qualifies.
+	Part, Parts int
 }
 
 // Domain is exactly the rows of one snapshot that pass a filter. It is immutable. The zero value is empty,
@@ -49,6 +50,9 @@ func (d *Domain) Count(firstID, endID uint64) int64 {
 
 // Has reports whether a row is a member.
 func (d *Domain) Has(id uint64) bool { return id < d.all || d.ids.Test(uint(id)) }
+
+// Bitmap returns a bit for each row id of the snapshot, or nil where every id is a member.
+func (d *Domain) Bitmap() []uint64 { return d.ids.Words() }
 
 // Between yields the members from firstID up to endID, in order.
 func (d *Domain) Between(firstID, endID uint64) iter.Seq[uint64] {
@@ -109,7 +113,13 @@ func (s *Snapshot) Domain(ctx context.Context, env work.Env, filter Filter) (*Do
 	if filter == (Filter{}) {
 		return s.All(), nil
 	}
-	key := s.CommitID
+	key, firstID, endID := s.live.Key, uint64(0), s.NextRowID
+	if filter.Parts > 0 {
+		size := s.NextRowID/uint64(filter.Parts) + 1
+		firstID = min(uint64(filter.Part)*size, endID)
+		endID = min(firstID+size, endID)
+		key += fmt.Sprint(" ids ", firstID, " ", endID)
+	}
 	if filter.Where != nil {
 		key += " where " + filter.Where.Key()
 	}
@@ -119,10 +129,13 @@ func (s *Snapshot) Domain(ctx context.Context, env work.Env, filter Filter) (*Do
 	if filter.Block != nil {
 		key += " block " + filter.Block.Digest
 	}
-	return store.Cached(ctx, store.Key{Object: key, Part: "domain"}, func() (*Domain, int64, error) {
-		ids, err := s.passing(ctx, env, filter.Where)
+	return store.Cached(ctx, store.Key{Object: key, Part: "domain", Filter: true}, func() (*Domain, int64, error) {
+		ids, err := s.passing(ctx, env, filter.Where, firstID, endID)
 		if err != nil {
 			return nil, 0, err
+		}
+		if filter.Parts > 0 {
+			ids.InPlaceIntersection(bitset.New(uint(s.NextRowID)).FlipRange(uint(firstID), uint(endID)))
 		}
 		if s.live.all == 0 {
 			ids.InPlaceIntersection(&s.live.ids)
@@ -138,81 +151,6 @@ func (s *Snapshot) Domain(ctx context.Context, env work.Env, filter Filter) (*Do
 		}
 		return s.All(), 0, nil
 	})
-}
-
-// passing returns the rows for which a predicate is true. Workers take whole row groups.
-func (s *Snapshot) passing(ctx context.Context, env work.Env, where *predicate.Predicate) (*bitset.BitSet, error) {
-	ids := bitset.New(uint(s.NextRowID))
-	if where == nil {
-		return ids.SetAll(), nil
-	}
-	groups, err := s.rowGroups(ctx)
-	if err != nil {
-		return nil, err
-	}
-	return ids, store.Waiting(env, s.Remote()).For(ctx, len(groups), func(_, g int) error {
-		first := groups[g][0]
-		if !where.CanMatch(func(name string) (columns.Bounds, bool) { return first.file.Bounds(first.rowGroup(), name) }) {
-			return nil
-		}
-		reader := s.Columns(where.Columns(), nil)
-		for _, chunk := range groups[g] {
-			arrays, err := reader.Cached(ctx, chunk)
-			if err != nil {
-				return err
-			}
-			if err := s.markPassing(ids.Words(), chunk, arrays, where); err != nil {
-				return fmt.Errorf("%s: %w", chunk.file.uri, err)
-			}
-		}
-		return nil
-	})
-}
-
-// markPassing sets the bits of the ids of a chunk's rows that pass. Neighbouring chunks may do so at the same time.
-// Deleted rows are not evaluated, since one of them could raise an error.
-func (s *Snapshot) markPassing(ids []uint64, chunk Chunk, arrays []arrow.Array, where *predicate.Predicate) (err error) {
-	rows := chunk.Rows()
-	var live []columns.Ref
-	if int64(rows) != s.live.Count(chunk.RowID(0), chunk.EndID()) || chunk.file.ids != nil {
-		live = s.live.places(chunk)
-		rows = len(live)
-	}
-	for i := 0; i < len(arrays) && rows < chunk.Rows() && err == nil; i++ {
-		arrays[i], err = columns.Gather(arrays[i].DataType(), arrays[i:i+1], live)
-	}
-	if err != nil || rows == 0 {
-		return err
-	}
-	passed, err := where.Eval(arrays, rows)
-	first, shift := chunk.RowID(0)/64, chunk.RowID(0)%64
-	for w, word := range passed {
-		for ; live != nil && word != 0; word &= word - 1 {
-			id := chunk.RowID(int(live[w*64+bits.TrailingZeros64(word)].Row))
-			atomic.OrUint64(&ids[id/64], 1<<(id%64))
-		}
-		for i, part := range [2]uint64{word << shift, word >> (64 - shift)} { // consecutive ids, a word at a time
-			if part != 0 {
-				atomic.OrUint64(&ids[first+uint64(w+i)], part)
-			}
-		}
-	}
-	return err
-}
-
-// rowGroups returns all chunks, by row group.
-func (s *Snapshot) rowGroups(ctx context.Context) (groups [][]Chunk, err error) {
-	var last Chunk
-	for chunk, err := range s.Chunks(ctx, 0) {
-		if err != nil {
-			return nil, err
-		}
-		if chunk.file != last.file || chunk.rowGroup() != last.rowGroup() {
-			groups = append(groups, nil)
-		}
-		groups[len(groups)-1], last = append(groups[len(groups)-1], chunk), chunk
-	}
-	return groups, nil
 }
 
 // places returns the members among a chunk's rows.

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"sync"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/google/uuid"
@@ -136,6 +137,8 @@ type fragmentFile struct {
 	blocks   *blocks
 	// ids has each row's id less the first, unless they are consecutive.
 	ids []uint32
+	// filters counts, for each column, the filters that used it.
+	filters *sync.Map
 }
 
 func (f *fragmentFile) rowID(offset int64) uint64 {
@@ -162,7 +165,7 @@ func openFragment(ctx context.Context, objects store.Objects, f Fragment) (*frag
 	}
 	key := uri + "|" + strconv.FormatInt(f.Size, 10) + "|" + f.Tag
 	file, err := store.Cached(ctx, store.Key{Object: key, Part: "footer"}, func() (file fragmentFile, _ int64, err error) {
-		file.uri, file.key = uri, key
+		file.uri, file.key, file.filters = uri, key, new(sync.Map)
 		if file.blocks, err = openBlocks(ctx, objects, f); err != nil {
 			return file, 0, err
 		}

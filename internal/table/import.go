@@ -69,9 +69,6 @@ func ImportInPlace(ctx context.Context, env work.Env, st store.Store, mode Mode,
 	if plain == nil || plain.Stored() || slices.ContainsFunc(plain.Fragments, func(f Fragment) bool { return !f.InPlace }) {
 		return nil, fault.New(fault.ErrOption, "only plain Parquet files can be left in place")
 	}
-	if i := slices.IndexFunc(plain.Fragments, func(f Fragment) bool { return formats.InsideTable(f.Name) }); i >= 0 {
-		return nil, fault.New(fault.ErrOption, "%s belongs to a table, whose vacuum may remove it: import that table instead", plain.Fragments[i].Name)
-	}
 	if mode == Upsert {
 		return nil, fault.New(fault.ErrOption, "an upsert copies its rows, and cannot leave them in place")
 	}

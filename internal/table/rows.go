@@ -64,13 +64,14 @@ func storedRows(ctx context.Context, objects store.Objects, fragments []Fragment
 // liveRows returns the domain of all of a version's rows.
 func liveRows(ctx context.Context, objects store.Objects, m *Manifest) (*Domain, error) {
 	var stored int64
+	key := objects.URI(commitKey(m)) + "|"
 	for _, fragment := range m.Fragments {
 		stored += fragment.Rows
 	}
 	if m.Deleted == nil && stored == int64(m.NextRowID) {
-		return &Domain{Key: m.CommitID, Rows: stored, all: m.NextRowID, whole: true}, nil
+		return &Domain{Key: key, Rows: stored, all: m.NextRowID, whole: true}, nil
 	}
-	return store.Cached(ctx, store.Key{Object: m.CommitID, Part: "live"}, func() (*Domain, int64, error) {
+	return store.Cached(ctx, store.Key{Object: key, Part: "live"}, func() (*Domain, int64, error) {
 		var live, deleted *roaring64.Bitmap
 		err := store.Together(ctx, objects.Remote(""), func() (err error) {
 			live, err = storedRows(ctx, objects, m.Fragments)
@@ -83,7 +84,7 @@ func liveRows(ctx context.Context, objects store.Objects, m *Manifest) (*Domain,
 			return nil, 0, err
 		}
 		live.AndNot(deleted)
-		return &Domain{Key: m.CommitID, Rows: int64(live.GetCardinality()), ids: *dense(live, m.NextRowID), whole: true}, int64(m.NextRowID / 8), nil
+		return &Domain{Key: key, Rows: int64(live.GetCardinality()), ids: *dense(live, m.NextRowID), whole: true}, int64(m.NextRowID / 8), nil
 	})
 }
 

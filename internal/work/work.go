@@ -34,6 +34,8 @@ type Env struct {
 	// OnProgress may be called from several goroutines. A total of 0 is unknown.
 	OnProgress func(stage string, done, total int64)
 	OnNotice   func(message string)
+	// Batching lets concurrent searches share batches.
+	Batching bool
 }
 
 // Workers returns how many goroutines may compute at once.
