@@ -22,9 +22,16 @@ linters:
             - &query {pkg: github.com/adjoindb/adjoin/internal/query, desc: not a layer that this one may use}
             - &table {pkg: github.com/adjoindb/adjoin/internal/table, desc: not a layer that this one may use}
             - &ivf {pkg: github.com/adjoindb/adjoin/internal/ivf, desc: not a layer that this one may use}
-        engine:
-          files: ["**/internal/**", "!**/internal/cli/**"]
+        server:
+          files: ["**/internal/server/**"]
+          list-mode: lax
+          allow: [github.com/adjoindb/adjoin/internal/formats, github.com/adjoindb/adjoin/internal/columns, github.com/adjoindb/adjoin/internal/fault]
           deny:
+            - {pkg: github.com/adjoindb/adjoin/internal, desc: not a layer that this one may use}
+        engine:
+          files: ["**/internal/**", "!**/internal/cli/**", "!**/internal/server/**"]
+          deny:
+            - {pkg: github.com/adjoindb/adjoin/internal/server, desc: a higher layer}
             - {pkg: github.com/adjoindb/adjoin$, desc: a higher layer}
             - {pkg: github.com/adjoindb/adjoin/internal/cli, desc: a higher layer}
         table:

@@ -82,7 +82,7 @@ a folder of them, a glob, or - for standard input.`,
 		a.registerVersion(command)
 	}
 	root.AddCommand(append(readers, a.importCommand(), a.indexCommand(), a.exportCommand(), a.deleteCommand(), a.optimizeCommand(),
-		a.historyCommand(), a.tagCommand(), a.restoreCommand(), a.vacuumCommand(), a.verifyCommand())...)
+		a.historyCommand(), a.tagCommand(), a.restoreCommand(), a.vacuumCommand(), a.verifyCommand(), a.serveCommand())...)
 	return root
 }
 

@@ -94,7 +94,7 @@ type jsonWriter struct{ out *bufio.Writer }
 func (w jsonWriter) Write(batch arrow.RecordBatch) error {
 	names := columns.Names(batch.Schema())
 	for row := range int(batch.NumRows()) {
-		line := appendObject(w.out.AvailableBuffer(), names, batch.Columns(), row)
+		line := JSONStyle{}.AppendObject(w.out.AvailableBuffer(), names, batch.Columns(), row)
 		if _, err := w.out.Write(append(line, '\n')); err != nil {
 			return err
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -37,26 +38,44 @@ func cellText(a arrow.Array, i int) string {
 		}
 		return a.Value(i).ToTime(t.Unit).Format(layout)
 	case array.ListLike, *array.Struct:
-		return string(appendJSON(nil, a, i))
+		return string(JSONStyle{}.appendValue(nil, a, i))
 	}
 	return a.ValueStr(i)
 }
 
 // floatText gives the shortest digits that read back as the same value.
-func floatText(value float64, bits int) string {
+func floatText(value float64, bits int) string { return string(appendFloat(nil, value, bits)) }
+
+func appendFloat(out []byte, value float64, bits int) []byte {
 	if size := math.Abs(value); size == 0 || size >= 1e-6 && size < 1e15 {
-		return strconv.FormatFloat(value, 'f', -1, bits)
+		return strconv.AppendFloat(out, value, 'f', -1, bits)
 	}
-	return strconv.FormatFloat(value, 'e', -1, bits)
+	return strconv.AppendFloat(out, value, 'e', -1, bits)
 }
 
-// appendJSON spells a value as JSON, which lacks NaN and the infinities: those become strings.
-func appendJSON(out []byte, a arrow.Array, i int) []byte {
+// JSONStyle spells values as JSON, which lacks NaN and the infinities: those become strings.
+type JSONStyle struct {
+	// QuoteWide makes strings of 64-bit integers and decimals too, for readers whose numbers are all float64.
+	QuoteWide bool
+}
+
+func (style JSONStyle) appendValue(out []byte, a arrow.Array, i int) []byte {
 	id := a.DataType().ID()
 	if a.IsNull(i) || id == arrow.NULL {
 		return append(out, "null"...)
 	}
+	if style.QuoteWide && (id == arrow.INT64 || id == arrow.UINT64 || arrow.IsDecimal(id)) {
+		return appendString(out, cellText(a, i))
+	}
 	switch a := a.(type) {
+	case *array.Int64:
+		return strconv.AppendInt(out, a.Value(i), 10)
+	case *array.Uint64:
+		return strconv.AppendUint(out, a.Value(i), 10)
+	case *array.Float32:
+		if value := float64(a.Value(i)); math.Abs(value) <= math.MaxFloat32 {
+			return appendFloat(out, value, 32)
+		}
 	case array.ListLike:
 		start, end := a.ValueOffsets(i)
 		out = append(out, '[')
@@ -64,7 +83,7 @@ func appendJSON(out []byte, a arrow.Array, i int) []byte {
 			if j > start {
 				out = append(out, ',')
 			}
-			out = appendJSON(out, a.ListValues(), int(j))
+			out = style.appendValue(out, a.ListValues(), int(j))
 		}
 		return append(out, ']')
 	case *array.Struct:
@@ -72,7 +91,7 @@ func appendJSON(out []byte, a arrow.Array, i int) []byte {
 		for f := range fields {
 			names[f], fields[f] = a.DataType().(*arrow.StructType).Field(f).Name, a.Field(f)
 		}
-		return appendObject(out, names, fields, i)
+		return style.AppendObject(out, names, fields, i)
 	}
 	text := cellText(a, i)
 	if id == arrow.BOOL || isNumber(id) && text[len(text)-1] <= '9' {
@@ -85,13 +104,14 @@ func isNumber(id arrow.Type) bool {
 	return arrow.IsInteger(id) || arrow.IsFloating(id) || arrow.IsDecimal(id)
 }
 
-func appendObject(out []byte, names []string, arrays []arrow.Array, row int) []byte {
+// AppendObject spells a row of the named arrays.
+func (style JSONStyle) AppendObject(out []byte, names []string, arrays []arrow.Array, row int) []byte {
 	out = append(out, '{')
 	for i, name := range names {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = appendJSON(append(appendString(out, name), ':'), arrays[i], row)
+		out = style.appendValue(append(appendString(out, name), ':'), arrays[i], row)
 	}
 	return append(out, '}')
 }
@@ -105,7 +125,7 @@ func appendString(out []byte, text string) []byte {
 		case r < ' ':
 			out = fmt.Appendf(out, `\u%04x`, r)
 		default:
-			out = append(out, string(r)...)
+			out = utf8.AppendRune(out, r)
 		}
 	}
 	return append(out, '"')

@@ -1,0 +1,32 @@
+package server
+
+import (
+	"log/slog"
+	"sync"
+	"time"
+)
+
+// warnings logs what many requests may report at once: each text once a minute, and only so many texts.
+type warnings struct {
+	log   *slog.Logger
+	mu    sync.Mutex
+	since time.Time
+	seen  map[[3]string]bool
+}
+
+func (w *warnings) warn(message, table, detail string) {
+	const mostTexts = 20
+	key := [3]string{message, table, detail}
+	w.mu.Lock()
+	if time.Since(w.since) > time.Minute {
+		w.since, w.seen = time.Now(), map[[3]string]bool{}
+	}
+	fresh := !w.seen[key] && len(w.seen) < mostTexts
+	if fresh {
+		w.seen[key] = true
+	}
+	w.mu.Unlock()
+	if fresh {
+		w.log.Warn(message, "table", table, "detail", detail)
+	}
+}
