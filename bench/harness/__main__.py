@@ -8,7 +8,19 @@ from collections.abc import Callable
 from harness import data
 from harness.client import DriverError
 from harness.sources import SOURCES
-from harness.suites import audit, batching, changes, cold, example, filters, kinds, memory, search
+from harness.suites import (
+    audit,
+    batching,
+    changes,
+    cold,
+    example,
+    filters,
+    kinds,
+    memory,
+    search,
+    serve,
+    soak,
+)
 from harness.truth import WrongAnswerError
 from harness.workspace import log
 
@@ -27,6 +39,8 @@ SUITES: dict[str, tuple[Callable[[list[str]], None], str]] = {
     "memory": (lambda _: memory.run(), "import and index 3 GB under a memory budget"),
     "changes": (lambda _: changes.run(), "compare much-changed tables with fresh ones"),
     "cold": (lambda _: cold.run(), "time new processes on a slow S3 and on disk, and Lance's"),
+    "serve": (lambda _: serve.run(), "time the server against Lance and pgvector, and overload it"),
+    "soak": (lambda _: soak.run(), "load the server for five minutes beside a writer"),
     "data": (_prepare, "only prepare the data"),
     "example": (lambda _: example.run(), "regenerate the files in examples/"),
 }
