@@ -107,9 +107,27 @@ func (s *Server) scan(x *exchange) error {
 		if err != nil {
 			return err
 		}
-		return x.sendArrow(snap.Export(x.request.Context(), adjoin.ExportOptions{Where: r.Where, Params: r.Params, Select: r.Select,
+		return x.sendArrow(export(x.request.Context(), snap, adjoin.ExportOptions{Where: r.Where, Params: r.Params, Select: r.Select,
 			AllowRows: r.AllowRows, BlockRows: r.BlockRows, Part: r.part, Parts: r.parts}), end)
 	})
+}
+
+// export is Snapshot.Export, except that an empty selection gives batches without columns, which count the rows.
+func export(ctx context.Context, snap *adjoin.Snapshot, options adjoin.ExportOptions) iter.Seq2[arrow.RecordBatch, error] {
+	if options.Select == nil || len(options.Select) > 0 {
+		return snap.Export(ctx, options)
+	}
+	options.Select = []string{"_rowid"} // or a user's column of that name, which counts them as well
+	return func(yield func(arrow.RecordBatch, error) bool) {
+		for batch, err := range snap.Export(ctx, options) {
+			if err == nil {
+				batch = columns.Arrange(arrow.NewSchema(nil, nil), batch)
+			}
+			if !yield(batch, err) {
+				return
+			}
+		}
+	}
 }
 
 func (s *Server) join(x *exchange) error {
