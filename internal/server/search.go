@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -64,7 +65,7 @@ func (s *Server) findNearest(x *exchange, t *table, v *version, r *request) (fou
 	if queries*k > s.Rows {
 		return found{}, s.tooManyRows()
 	}
-	estimate := queries * k * (hitBytes + 2*max(t.rowBytes.Load(), v.vectorBytes(r.Select)))
+	estimate := queries * k * (hitBytes + 2*t.rowBytes(v, r.Select))
 	if r.Refine != nil {
 		estimate += queries * candidateBytes * min(v.info.Rows, k*min(max(int64(*r.Refine), 0), v.info.Rows))
 	}
@@ -79,11 +80,8 @@ func (s *Server) findNearest(x *exchange, t *table, v *version, r *request) (fou
 		x.ticket.adjust(-estimate)
 		return found{}, err
 	}
-	bytes := batchBytes(result.Rows)
-	if x.ticket.adjust(bytes - estimate); result.Rows.NumRows() > 0 && v.vectorBytes(r.Select) == 0 {
-		// The cap keeps a few huge rows from shutting out every later request for the default k.
-		t.rowBytes.Store(min((7*t.rowBytes.Load()+bytes/result.Rows.NumRows())/8, s.Memory/(8*defaultK)))
-	}
+	x.ticket.adjust(batchBytes(result.Rows) - estimate)
+	t.learnWidths(result.Rows, s.Memory/(8*defaultK))
 	f := found{[]arrow.RecordBatch{result.Rows}, make([]int, queries), &result.Stats}
 	for i, neighbors := range result.Neighbors {
 		f.counts[i] = len(neighbors)
@@ -137,14 +135,35 @@ func vectorReader(vectors [][]float32) (array.RecordReader, error) {
 	return array.NewRecordReader(schema, []arrow.RecordBatch{array.NewRecordBatch(schema, []arrow.Array{list}, int64(len(vectors)))})
 }
 
-// vectorBytes returns the size of a row's vectors among the selected columns.
-func (v *version) vectorBytes(selected []string) (bytes int64) {
+// rowBytes estimates the size of a row of the selected columns.
+func (t *table) rowBytes(v *version, selected []string) (bytes int64) {
 	for _, column := range v.info.Columns {
-		if column.Dimension > 0 && slices.ContainsFunc(selected, func(name string) bool { return strings.EqualFold(name, column.Name) }) {
+		named := slices.ContainsFunc(selected, func(name string) bool { return strings.EqualFold(name, column.Name) })
+		if named && column.Dimension > 0 {
 			bytes += 4 * int64(column.Dimension)
+		} else if named || selected == nil && column.Dimension == 0 {
+			if width, ok := t.widths.Load(column.Name); ok {
+				bytes += width.(*atomic.Int64).Load()
+			}
 		}
 	}
 	return bytes
+}
+
+// learnWidths moves the estimates towards a result's. The cap keeps a few huge values from shutting out the
+// later requests that would correct it.
+func (t *table) learnWidths(rows arrow.RecordBatch, most int64) {
+	if rows.NumRows() == 0 {
+		return
+	}
+	for i, column := range rows.Columns() {
+		value, ok := t.widths.Load(rows.ColumnName(i))
+		if !ok {
+			value, _ = t.widths.LoadOrStore(rows.ColumnName(i), new(atomic.Int64))
+		}
+		width, seen := value.(*atomic.Int64), columns.Bytes(column)/rows.NumRows()
+		width.Store(min((3*cmp.Or(width.Load(), seen)+seen)/4, most))
+	}
 }
 
 func batchBytes(batch arrow.RecordBatch) (bytes int64) {

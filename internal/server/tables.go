@@ -31,8 +31,8 @@ type table struct {
 	source  *adjoin.Table
 	stop    context.CancelFunc
 	observe func(*adjoin.Stats)
-	// rowBytes follows the size of the rows that searches return.
-	rowBytes atomic.Int64
+	// widths has an *atomic.Int64 for each column's name, which follows the size of the values that searches return.
+	widths sync.Map
 
 	latest atomic.Pointer[version]
 	// refreshing is held while the latest version is looked up; looks counts those lookups as they start, and

@@ -1,0 +1,167 @@
+package server
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+)
+
+func TestOpenAPIDescribesTheHandlers(t *testing.T) {
+	f := start(t, 10, 2, nil)
+	var doc struct {
+		Paths map[string]map[string]struct {
+			OperationID string
+			Parameters  []struct{ Name, In string }
+			Responses   map[string]struct{ Content map[string]any }
+		}
+		Components struct {
+			Schemas map[string]struct{ Properties map[string]any }
+		}
+	}
+	if err := json.Unmarshal(f.call("GET", "/openapi.json", "").body, &doc); err != nil || len(doc.Paths) != len(routes) {
+		t.Fatal(err, doc.Paths)
+	}
+	bodies := map[string]string{"search": `{"vector": [0, 0]}`, "join": `{"left_table": "t"}`, "scan": `{}`}
+	for _, r := range routes {
+		operation, parameter := doc.Paths[r.path][strings.ToLower(r.method)], ""
+		for _, p := range operation.Parameters {
+			if p.In == "query" {
+				parameter += p.Name
+			}
+		}
+		got := f.call(r.method, strings.Replace(r.path, "{name}", "t", 1), bodies[r.name], "Content-Type", jsonType)
+		mediaType, _, _ := strings.Cut(got.header.Get("Content-Type"), ";")
+		if operation.OperationID != r.name || parameter != r.parameter || got.code != 200 || operation.Responses["200"].Content[mediaType] == nil {
+			t.Errorf("%s: %+v, but %d %s", r.path, operation, got.code, mediaType)
+		}
+	}
+	manual := string(must(os.ReadFile("../../docs/server.md")))
+	for name, on := range map[string]operation{"Search": onSearch, "Join": onJoin, "Scan": onScan} {
+		var want []string
+		for _, field := range fields {
+			if field.on&on != 0 {
+				want = append(want, field.name)
+			}
+			if !strings.Contains(manual, "`"+field.name+"`") {
+				t.Errorf("the manual lacks %s", field.name)
+			}
+		}
+		if got := slices.Sorted(maps.Keys(doc.Components.Schemas[name].Properties)); !slices.Equal(got, slices.Sorted(slices.Values(want))) {
+			t.Errorf("%s has %v, want %v", name, got, want)
+		}
+	}
+}
+
+func arrowBody(rows, dim int, options ...ipc.Option) string {
+	var body bytes.Buffer
+	batch := rowsOf(0, slices.Repeat([][]float32{make([]float32, dim)}, rows))
+	w := ipc.NewWriter(&body, append(options, ipc.WithSchema(batch.Schema()))...)
+	if err := w.Write(batch); err != nil || w.Close() != nil {
+		panic(err)
+	}
+	return body.String()
+}
+
+func TestProblems(t *testing.T) {
+	f := start(t, 100, 2, func(c *Config) {
+		c.Body, c.JoinBody, c.Batch, c.Filter, c.Queries, c.Rows = 1000, 100_000, 20_000, 50, 2, 50
+	})
+	const v = `{"vector": [0, 0], `
+	for _, c := range []struct {
+		route, body string
+		code        int
+		kind, words string
+	}{
+		{"t/search", v + `"were": "id = 1"}`, 400, "option", `unknown field "were"`},
+		{"t/search", v + `"Where": "id = 1"}`, 400, "option", "unknown field"},
+		{"t/search", v + `"where": " "}`, 400, "option", "empty"},
+		{"t/search", v + `"where": null}`, 400, "option", "null"},
+		{"t/search", v + `"where": "id = 1", "where": "true"}`, 400, "option", "repeated"},
+		{"t/search", v + `"where": "@where.sql"}`, 400, "option", "@"},
+		{"t/search", v + `"block_rows": ""}`, 400, "option", "block_rows"},
+		{"t/search", v + `"allow_rows": "rows.txt"}`, 400, "option", "base64"},
+		{"t/search", v + `"k": 0}`, 400, "option", "above 0"},
+		{"t/search", v + `"k": "3"}`, 400, "option", "k: found string"},
+		{"t/search", v + `"how": "left"}`, 400, "option", "unknown field"},
+		{"t/search", v + `"vectors": []}`, 400, "option", "not both"},
+		{"t/search", v + `"version": 9}`, 404, "not_found", "no version 9"},
+		{"t/search", v + `"k": 51}`, 422, "limit", "50 rows"},
+		{"t/search", v + `"max_distance": 99, "metric": "l2"}`, 422, "limit", "50 rows"},
+		{"t/search", v + `"where": "` + strings.Repeat("id = 1 OR ", 5) + `true"}`, 422, "limit", "50 bytes"},
+		{"t/search", `{"vectors": [null, null, null]}`, 422, "limit", "2 vectors"},
+		{"t/search", `{"vector": [0, 0, 0]}`, 400, "input", "3"},
+		{"t/search", `{"vector": []}`, 400, "input", "0"},
+		{"t/search", `{"vector": [0, 1e39]}`, 400, "input", "range of float32"},
+		{"t/search", `{"vector": "AAA="}`, 400, "input", "base64"},
+		{"t/search", `{}`, 400, "option", "needs vector"},
+		{"t/search", ``, 400, "input", "malformed"},
+		{"t/search", strings.Repeat(" ", 4<<20), 413, "limit", "1000 bytes"},
+		{"t/search?where=id", v + `"k": 1}`, 400, "option", "query parameter"},
+		{"u/search", v + `"k": 1}`, 404, "not_found", `"u"`},
+		{"t/drop", ``, 404, "not_found", "route"},
+		{"t", ``, 405, "option", "GET"},
+		{"t/scan", `{"part": 2, "parts": 2}`, 400, "option", "part 2"},
+		{"t/join", `{"k": 1}`, 400, "input", "not an Arrow"},
+		{"t/join", arrowBody(10, 3), 400, "input", "3 values"},
+		{"t/join", arrowBody(10, 2)[:500], 400, "input", ""},
+		{"t/join", arrowBody(10_000, 2), 413, "limit", "100000 bytes"},
+		{"t/join", arrowBody(2_000, 2), 400, "input", "exceeds limit"},
+		{"t/join", arrowBody(100, 1000, ipc.WithZstd()), 400, "input", "exceeds limit"},
+		{`t/join?options={"left_table":"t"}`, arrowBody(1, 2), 400, "option", "either"},
+	} {
+		r := f.call("POST", "/v1/tables/"+c.route, c.body)
+		if r.code != c.code || r.Status != c.code || r.Kind != c.kind || !strings.Contains(r.Detail, c.words) || r.header.Get("Content-Type") != "application/problem+json" {
+			t.Errorf("%s %.80q: %s", c.route, c.body, r.body)
+		}
+	}
+	for size, code := range map[int]int{1000: 200, 1001: 413} {
+		body := io.MultiReader(strings.NewReader(`{}` + strings.Repeat(" ", size-2))) // of unknown length
+		if r := replyOf(must(f.client.Post("http://"+f.address+"/v1/tables/t/scan", jsonType, body))); r.code != code {
+			t.Errorf("%d bytes in chunks: %s", size, r.body)
+		}
+	}
+	f.drained()
+}
+
+func TestTokensAndHosts(t *testing.T) {
+	open, closed := start(t, 1, 2, nil), start(t, 1, 2, func(c *Config) { c.Token = "secret" })
+	for host, code := range map[string]int{"localhost": 200, "[::1]:80": 200, "127.0.0.1:1": 200, "shop.example": 403, "localhost.example:80": 403} {
+		if r := open.call("GET", "/v1/tables", "", "Host", host); r.code != code {
+			t.Errorf("%s: %s", host, r.body)
+		}
+	}
+	for header, code := range map[string]int{"Bearer secret": 200, "bearer secret": 200, "": 401, "Bearer secre": 401, "Basic secret": 401} {
+		if r := closed.call("GET", "/metrics", "", "Authorization", header, "Host", "shop.example"); r.code != code {
+			t.Errorf("%q: %s", header, r.body)
+		}
+	}
+	if r := closed.call("GET", "/healthz", ""); r.code != http.StatusOK {
+		t.Errorf("%s", r.body)
+	}
+}
+
+func TestAFailureInMidStreamIsNeverComplete(t *testing.T) {
+	f := start(t, 100, 2, nil)
+	var left bytes.Buffer
+	good := rowsOf(0, randomVectors(1, 40_000, 2))
+	w := ipc.NewWriter(&left, ipc.WithSchema(good.Schema()))
+	must(0, errors.Join(w.Write(good), w.Write(rowsOf(0, randomVectors(1, 1, 3))), w.Close()))
+	r := f.call("POST", `/v1/tables/t/join?options={"k":1}`, left.String())
+	saved := must(ipc.NewReader(bytes.NewReader(r.body)))
+	for saved.Next() {
+	}
+	_, last, _ := bytes.Cut(r.body, []byte(failureMarker))
+	if err := json.Unmarshal(last, &r.problem); err != nil || r.code != 200 || r.err == nil || saved.Err() == nil || r.Kind != "input" {
+		t.Fatalf("status %d, HTTP error %v, Arrow error %v, problem %s", r.code, r.err, saved.Err(), last)
+	}
+	f.drained()
+}
