@@ -52,7 +52,7 @@ class LancePeer:
             {"index": "IVF_RQ", "refine_factor": 2},
             *({"index": "IVF_RQ", "quantized_refine_factor": n} for n in (4, 10)),
             *({"index": "IVF_RQ", "approx_mode": "fast", "refine_factor": n} for n in (4, 10)),
-            *({"index": "IVF_PQ", "refine_factor": n} for n in (3, 6, 12)),
+            *({"index": "IVF_PQ", "refine_factor": n} for n in (10, 40)),
         ]
         for way in ways:
             yield [{**way, "nprobes": n} for n in PROBES]

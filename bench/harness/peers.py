@@ -19,6 +19,7 @@ Ladder = Sequence[Setting]
 PROBES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128, 192, 256)
 POOLS = (2, 4, 8, 16, 100)
 _TRIAL_POOL = 4
+_SURE_STEPS = 8  # engines that widen a search by themselves have one recall over the first few
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ def _climb(peer: Peer, case: Case, oracle: Oracle, ladder: Ladder) -> list[tuple
     for setting in ladder:
         recall = oracle.recall(case, peer.run(setting, case.windows(), _TRIAL_POOL, 0, SCORED).ids)
         steps.append((setting, recall))
-        if recall >= TARGET_RECALL or (len(steps) > 3 and recall < steps[-4][1] + 0.002):
+        if recall >= TARGET_RECALL or (len(steps) > _SURE_STEPS and recall < steps[-5][1] + 0.002):
             break
     log(f"{peer.name}, {case.name}: recall {steps[-1][1]:.3f} at {steps[-1][0]}")
     return steps

@@ -14,6 +14,7 @@ from harness.workspace import REPO, log, scratch_folder
 
 _INDEXES = {"ivfflat": "lists = 1000", "hnsw": "m = 16, ef_construction = 64"}
 _BEAMS = (10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 100, 128, 160, 200, 300, 400, 600, 1000)
+_FILTERED_BEAMS = (10, 40, 100, 200, 400, 700, 1000)
 INDEXES = (
     " and ".join(f"`{kind}` ({options})" for kind, options in _INDEXES.items())
     + " on the vectors as `halfvec`, and a B-tree on `u`, all in shared buffers"
@@ -47,8 +48,9 @@ class PgvectorPeer:
             way = {"index": "ivfflat", "ivfflat.iterative_scan": scan}
             yield [{**way, "ivfflat.probes": n} for n in PROBES]
         if "hnsw" in _INDEXES:
+            beams = _BEAMS if case.share == 1 else _FILTERED_BEAMS
             way = {"index": "hnsw", "hnsw.iterative_scan": scan}
-            yield [{**way, "hnsw.ef_search": n} for n in _BEAMS]
+            yield [{**way, "hnsw.ef_search": n} for n in beams]
         if case.share < 1:
             yield [{"index": "none"}]
 
