@@ -3,10 +3,12 @@ package adjoin_test
 import (
 	"fmt"
 	"io/fs"
+	"net/http"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -170,5 +172,30 @@ func TestLargeColumnsAreTakenByPage(t *testing.T) {
 		if got := result.Values(n)["text"]; n.RowID%7 > 0 && got != texts[n.RowID] || n.RowID%7 == 0 && got != nil {
 			t.Fatalf("row %d has the text %v", n.RowID, got)
 		}
+	}
+}
+
+// The server answers no read of a file until it has one of each.
+func TestScansLoadLaterFilesAhead(t *testing.T) {
+	vectors := clustered(seeded(4), 600, 4, 5, 2)
+	u := &uploaded{fixture: newFixture(t, vectors[:100]), Server: s3test.Start(t)}
+	for rest := range slices.Chunk(vectors[100:], 100) {
+		u.append(rest)
+	}
+	snap := u.cold()
+	var together sync.WaitGroup
+	together.Add(6)
+	u.Hook(func(r *http.Request) {
+		if strings.HasPrefix(r.Header.Get("Range"), "bytes=0-") {
+			together.Done()
+			together.Wait()
+		}
+	})
+	rows := int64(0)
+	for batch, err := range snap.Export(t.Context(), adjoin.ExportOptions{Select: []string{"id"}}) {
+		rows += must(batch, err).NumRows()
+	}
+	if rows != 600 {
+		t.Fatal(rows)
 	}
 }

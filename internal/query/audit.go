@@ -109,6 +109,10 @@ func (j *joiner) affords(reference float64) bool {
 	if j.left.rows == 0 {
 		return true
 	}
+	const fewBytes = 32 << 20
+	if j.snap.Remote() && j.domain.Rows*int64(j.index.VectorBytes()) > fewBytes && j.left.rows < j.domain.Rows/int64(8*j.settings.candidates(j.index, j.k)) {
+		return false // it would download vectors that the join has no need of
+	}
 	probe, _ := j.scope.costs(j.index, j.settings.rule, j.k)
 	return float64(min(j.left.rows, 2*auditRows))*reference <= max(cheapAudit, float64(j.left.rows)*probe+j.buildCost())
 }

@@ -55,10 +55,8 @@ func (r *Reader) SkipTo(place int) {
 // Next returns the next piece, which is read-only, and valid while its Pieces is reachable.
 func (r *Reader) Next(ctx context.Context) ([]byte, error) {
 	for {
-		if r.planned < len(r.Parts) {
-			if err := r.plan(ctx); err != nil {
-				return nil, err
-			}
+		if r.Start(ctx); r.planned == r.next {
+			return nil, io.ErrUnexpectedEOF
 		}
 		part, s := r.Parts[r.next], r.slots[r.next]
 		if s.load != nil {
@@ -86,12 +84,19 @@ func (r *Reader) Next(ctx context.Context) ([]byte, error) {
 	}
 }
 
+// Start begins loading without waiting, as Next does first. It stops before a piece that lies outside its object.
+func (r *Reader) Start(ctx context.Context) {
+	if r.planned < len(r.Parts) {
+		r.plan(ctx)
+	}
+}
+
 // plan fills the window again once half of it was used, so that reads stay large.
-func (r *Reader) plan(ctx context.Context) error {
+func (r *Reader) plan(ctx context.Context) {
 	c := costOf(r.Parts[r.planned].Of.remote)
 	window := min(c.window, work.Memory()/16) / int64(max(r.Share, 1))
 	if r.held > window/2 {
-		return nil
+		return
 	}
 	if r.planned == r.next {
 		r.slots = work.Resize(r.slots, len(r.Parts))
@@ -106,7 +111,7 @@ func (r *Reader) plan(ctx context.Context) error {
 		part, s := r.Parts[r.planned], &r.slots[r.planned]
 		at := part.Of.Range(part.Number)
 		if at.Offset < 0 || at.Length < 0 || at.Length > part.Of.info.Size-at.Offset {
-			return io.ErrUnexpectedEOF
+			return
 		}
 		*s, r.held = slot{bytes: at.Length}, r.held+at.Length
 		switch {
@@ -127,5 +132,4 @@ func (r *Reader) plan(ctx context.Context) error {
 		}
 		read.add(at, s.load)
 	}
-	return nil
 }

@@ -87,36 +87,64 @@ func (s *Snapshot) vectorPages(ctx context.Context, fragment Fragment, column st
 		column, file.uri, obstacle)
 }
 
+// vectorTaking is the vectors to take from one fragment. ends has where each wanted page's ids end.
+type vectorTaking struct {
+	pageReader
+	ids  []uint32
+	ends []int
+}
+
 // Vectors visits the rows with the given ascending ids, whose vectors must be usable. The values stay valid.
 func (s *Snapshot) Vectors(ctx context.Context, env work.Env, column string, metric vector.Metric, ids []uint32, visit func(vector.Row)) error {
+	var takings []vectorTaking
 	for len(ids) > 0 {
-		fragment := s.Fragments[s.fragmentOf(uint64(ids[0]))]
-		file, pages, err := s.vectorPages(ctx, fragment, column)
+		end := s.Fragments[s.fragmentOf(uint64(ids[0]))].EndID
+		n := sort.Search(len(ids), func(i int) bool { return uint64(ids[i]) >= end })
+		takings, ids = append(takings, vectorTaking{ids: ids[:n]}), ids[n:]
+	}
+	for group := range slices.Chunk(takings, filesAhead) {
+		err := store.Each(ctx, s.Remote(), len(group), func(i int) error { return group[i].begin(ctx, s, column, metric, env.Workers()*len(group)) })
+		for i := 0; i < len(group) && err == nil; i++ {
+			err = group[i].visit(ctx, metric, s.Dimensions[column], visit)
+		}
+		if clear(group); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// begin finds the pages, and loads the first.
+func (t *vectorTaking) begin(ctx context.Context, s *Snapshot, column string, metric vector.Metric, share int) error {
+	file, pages, err := s.vectorPages(ctx, s.Fragments[s.fragmentOf(uint64(t.ids[0]))], column)
+	if err != nil {
+		return err
+	}
+	t.pageReader = pageReader{file: file, column: column, part: fmt.Sprint("page ", metric, " ", column), share: share}
+	end := int64(0)
+	for n, id := range t.ids {
+		if offset := file.offset(uint64(id)); offset >= end {
+			page := pages[pageOf(pages, offset)]
+			t.wanted, t.ends, end = append(t.wanted, page), append(t.ends, 0), page.First+int64(page.Rows)
+		}
+		t.ends[len(t.ends)-1] = n + 1
+	}
+	_, err = t.vectors(ctx, 0, metric, s.Dimensions[column])
+	return err
+}
+
+func (t *vectorTaking) visit(ctx context.Context, metric vector.Metric, dim int, visit func(vector.Row)) error {
+	done := 0
+	for i, end := range t.ends {
+		rows, err := t.vectors(ctx, i, metric, dim)
 		if err != nil {
 			return err
 		}
-		reader := pageReader{file: file, column: column, part: fmt.Sprint("page ", metric, " ", column), share: env.Workers()}
-		var ends []int // of each wanted page's ids
-		for n, end := 0, int64(0); n < len(ids) && uint64(ids[n]) < fragment.EndID; n++ {
-			if offset := file.offset(uint64(ids[n])); offset >= end {
-				page := pages[pageOf(pages, offset)]
-				reader.wanted, ends, end = append(reader.wanted, page), append(ends, 0), page.First+int64(page.Rows)
-			}
-			ends[len(ends)-1] = n + 1
+		for ; done < end; done++ {
+			row := rows[t.file.offset(uint64(t.ids[done]))-t.wanted[i].First]
+			row.ID = uint64(t.ids[done])
+			visit(row)
 		}
-		done := 0
-		for i, end := range ends {
-			rows, err := reader.vectors(ctx, i, metric, s.Dimensions[column])
-			if err != nil {
-				return err
-			}
-			for ; done < end; done++ {
-				row := rows[file.offset(uint64(ids[done]))-reader.wanted[i].First]
-				row.ID = uint64(ids[done])
-				visit(row)
-			}
-		}
-		ids = ids[done:]
 	}
 	return nil
 }

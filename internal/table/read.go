@@ -63,6 +63,9 @@ type Column struct {
 
 	key    string
 	cursor *formats.Cursor
+	// snap, unless nil, has the files that follow, and begun the feeds of those that are loading, by key.
+	snap  *Snapshot
+	begun map[string]*feed
 }
 
 // Column starts reading a column that the table has. The chunks that touch a domain, unless that is nil, are
@@ -70,7 +73,7 @@ type Column struct {
 func (s *Snapshot) Column(name string, ahead *Domain) *Column {
 	c := &Column{name: name, dim: s.Dimensions[name]}
 	if ahead != nil {
-		c.wanted = ahead.Touches
+		c.wanted, c.snap, c.begun = ahead.Touches, s, map[string]*feed{}
 	}
 	return c
 }
@@ -78,16 +81,52 @@ func (s *Snapshot) Column(name string, ahead *Domain) *Column {
 // read decodes a chunk. Unless cacheKey is nil, the caller keeps what it makes of chunks under those keys.
 func (c *Column) read(ctx context.Context, chunk Chunk, cacheKey func(Chunk) store.Key) (arrow.Array, error) {
 	if file := chunk.file; c.key != file.key {
-		expected, last := []store.Range{file.Extent(chunk.rowGroup(), c.name)}, chunk.rowGroup()
-		for next := chunk; c.wanted != nil && next.number < len(file.Chunks); next.number++ {
-			if next.rowGroup() != last && c.wanted(next) && (cacheKey == nil || !store.Has(cacheKey(next))) {
-				expected, last = append(expected, file.Extent(next.rowGroup(), c.name)), next.rowGroup()
-			}
+		f := c.begun[file.key]
+		if delete(c.begun, file.key); f == nil {
+			f = c.feed(chunk, cacheKey, c.share)
 		}
-		keep := cacheKey != nil && expected[0].Length < pagedFrom
-		c.key, c.cursor = file.key, file.Cursor(ctx, c.name, file.blocks.feed(expected, keep, c.share).readAt)
+		if c.snap != nil && file.blocks.remote {
+			f.reader.Start(ctx)
+			c.beginFollowing(ctx, file, cacheKey)
+		}
+		c.key, c.cursor = file.key, file.Cursor(ctx, c.name, f.readAt)
 	}
 	return c.cursor.Read(chunk.number)
+}
+
+// feed expects the row groups of a chunk, and of the wanted ones after it in its file.
+func (c *Column) feed(chunk Chunk, cacheKey func(Chunk) store.Key, share int) *feed {
+	file := chunk.file
+	expected, last := []store.Range{file.Extent(chunk.rowGroup(), c.name)}, chunk.rowGroup()
+	for next := chunk; c.wanted != nil && next.number < len(file.Chunks); next.number++ {
+		if next.rowGroup() != last && c.needs(next, cacheKey) {
+			expected, last = append(expected, file.Extent(next.rowGroup(), c.name)), next.rowGroup()
+		}
+	}
+	return file.blocks.feed(expected, cacheKey != nil && expected[0].Length < pagedFrom, share)
+}
+
+func (c *Column) needs(chunk Chunk, cacheKey func(Chunk) store.Key) bool {
+	return c.wanted(chunk) && (cacheKey == nil || !store.Has(cacheKey(chunk)))
+}
+
+// filesAhead is how many small files load at once.
+const filesAhead = 16
+
+// beginFollowing starts loading the files after one, so that many small files do not cost a round trip each.
+// Together they get one more window.
+func (c *Column) beginFollowing(ctx context.Context, file *fragmentFile, cacheKey func(Chunk) store.Key) {
+	following := c.snap.Fragments[c.snap.fragmentOf(file.Fragment.EndID):]
+	for _, fragment := range following[:min(len(following), filesAhead)] {
+		next, err := openFragment(ctx, c.snap.objects, fragment)
+		for number := 0; err == nil && number < len(next.Chunks) && c.begun[next.key] == nil; number++ { // an error recurs in its turn
+			if chunk := (Chunk{next, number}); c.needs(chunk, cacheKey) {
+				f := c.feed(chunk, cacheKey, max(c.share, 1)*filesAhead)
+				f.reader.Start(ctx)
+				c.begun[next.key], f.reader.Share = f, c.share
+			}
+		}
+	}
 }
 
 // Read decodes a chunk, bypassing the cache.

@@ -34,12 +34,19 @@ func (f *RowFile) read(ctx context.Context, objects store.Objects) (*roaring64.B
 	if f == nil {
 		return roaring64.New(), nil
 	}
-	data := make([]byte, f.Size)
-	if err := objects.ReadAt(ctx, store.Info{Name: f.Name, Size: f.Size}, data, 0); err != nil {
+	layout := store.Blocks("rows", store.Range{Length: f.Size}, f.Size)
+	layout.Check = func(_ int, data []byte) error {
+		if store.Checksum(data) != f.Checksum {
+			return damaged(objects.URI(f.Name))
+		}
+		return nil
+	}
+	data, err := store.NewObject(objects, store.Info{Name: f.Name, Size: f.Size}).Pieces(layout).Read(ctx, 0)
+	if err != nil {
 		return nil, err
 	}
 	set, err := formats.ParseRowSet(data)
-	if err != nil || store.Checksum(data) != f.Checksum {
+	if err != nil {
 		return nil, damaged(objects.URI(f.Name))
 	}
 	return set.IDs, nil

@@ -50,7 +50,7 @@ func Verify(ctx context.Context, env work.Env, st store.Store) (versions, files 
 		}
 	}
 	problems, progress := make([]error, len(checks)), env.Stage("verify", int64(len(checks)))
-	err = env.For(ctx, len(checks), func(_, i int) error {
+	err = store.Waiting(env, st.Remote("")).For(ctx, len(checks), func(_, i int) error {
 		problems[i] = fault.Guard(checks[i])
 		progress(1)
 		return nil
