@@ -138,14 +138,19 @@ func (x *Index) PartitionAt(position uint32) int32 {
 	return int32(after - 1)
 }
 
-// Locator returns the function from a row id to its position, or to quant.NoPosition where the index lacks
-// the row. It reads no codes.
-func (x *Index) Locator(ctx context.Context) (func(id uint64) uint32, error) {
+// maps returns each segment's positions by row id.
+func (x *Index) maps(ctx context.Context) ([][]uint32, error) {
 	maps := make([][]uint32, len(x.segments))
-	err := store.Each(ctx, x.Remote, len(maps), func(i int) (err error) {
+	return maps, store.Each(ctx, x.Remote, len(maps), func(i int) (err error) {
 		maps[i], err = readWords(ctx, x.segments[i].positions)
 		return err
 	})
+}
+
+// Locator returns the function from a row id to its position, or to quant.NoPosition where the index lacks
+// the row. It reads no codes.
+func (x *Index) Locator(ctx context.Context) (func(id uint64) uint32, error) {
+	maps, err := x.maps(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -40,6 +40,9 @@ func newRouting(m *Model) routing {
 	return r
 }
 
+// Spread returns by how much the score of a partition's typical row exceeds its centroid's.
+func (m *Model) Spread(partition int) float32 { return -m.Bonus[partition] / spreadWeight }
+
 // RouteWidth is the length of one query's centroid scores, which are padded with +Inf.
 func (m *Model) RouteWidth() int { return len(m.Bonus) }
 

@@ -55,10 +55,16 @@ func join(or bool, terms []operand) operand {
 	for _, term := range terms {
 		nodes = append(nodes, condition(term).node)
 	}
-	return fold(operand{&junction{or, gatherEqualities(or, nodes)}, boolType, terms[0].at}, terms...)
+	if nodes = gatherEqualities(or, nodes); !or {
+		nodes = mergeRanges(nodes)
+	}
+	return fold(operand{&junction{or, nodes}, boolType, terms[0].at}, terms...)
 }
 
 func (n *junction) eval(b *batch, live bitmap) vector {
+	if len(n.terms) == 1 {
+		return n.terms[0].eval(b, live)
+	}
 	// A TRUE term decides an OR, and a FALSE term an AND.
 	open, decided, valid := slices.Clone(live), newBitmap(b.rows), slices.Clone(b.all)
 	for _, term := range n.terms {

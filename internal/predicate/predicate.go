@@ -7,7 +7,6 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -111,7 +110,7 @@ func (p *Predicate) Eval(arrays []arrow.Array, ranks []*Ranks, rows int) (matche
 		if b.failure != nil {
 			return b.failure.locate(fault.ErrInput, p.text)
 		}
-		matches = slices.Clone(result.bits())
+		matches = result.bits()
 		return nil
 	})
 	return matches, err

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"math/bits"
 	"slices"
+	"sync/atomic"
 
 	"github.com/adjoindb/adjoin/internal/kmeans"
 	"github.com/adjoindb/adjoin/internal/simd"
@@ -71,6 +72,15 @@ type Visit struct {
 	Base float32
 	// Members has a bit for each row that the query may find. Nil allows all.
 	Members []uint32
+	// Packed, unless nil, is where a codec may keep the members' codes for later visits.
+	Packed *atomic.Pointer[Packed]
+}
+
+// Packed is some of a partition's rows in dense blocks.
+type Packed struct {
+	codes nibbleCodes
+	// rows numbers them within the partition.
+	rows []uint32
 }
 
 // pieceRows is how many rows are scored before the limits are read again.
@@ -90,9 +100,9 @@ type Scratch struct {
 	dots                    [pieceRows / 2][8]int32
 	walk                    walk
 	straight                []Visit
-	// rows numbers, within their partition, those being scanned: it is part of counting, or packedRows.
-	rows, counting, packedRows []uint32
-	packed                     nibbleCodes
+	// rows numbers, within their partition, those being scanned: it is part of counting, or of packed rows.
+	rows, counting []uint32
+	packed         Packed
 }
 
 // listRows sets s.rows to all of the partition's.

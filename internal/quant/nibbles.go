@@ -70,29 +70,41 @@ func (n *nibbleScan) run(visits []Visit) {
 	const packCost = 32 // as many scans of the row
 	whole := viewNibbles(n.Codes, n.Rows, n.nibbles)
 	for run := range sharingMasks(visits) {
-		mask := run[0].Members
-		if members := countMembers(n.Partition, mask); len(run)*(len(whole.scales)-simd.RoundUp(members, simd.BlockRows)) > packCost*members {
-			n.pack(&whole, mask, members)
-			n.scanBlocks(&n.packed, nil, run)
-		} else {
-			n.listRows(n.Partition)
-			n.scanBlocks(&whole, mask, run)
+		mask, kept := run[0].Members, run[0].Packed
+		var packed *Packed
+		if kept != nil {
+			packed = kept.Load()
 		}
+		if packed == nil {
+			members := countMembers(n.Partition, mask)
+			if len(run)*(len(whole.scales)-simd.RoundUp(members, simd.BlockRows)) <= packCost*members {
+				n.listRows(n.Partition)
+				n.scanBlocks(&whole, mask, run)
+				continue
+			}
+			if packed = &n.packed; kept != nil {
+				packed = new(Packed)
+			}
+			if packed.fill(&whole, mask, members); kept != nil {
+				kept.Store(packed)
+			}
+		}
+		n.rows, n.Unscored = packed.rows, n.Unscored+int64(len(run)*(n.Rows-len(packed.rows)))
+		n.scanBlocks(&packed.codes, nil, run)
 	}
 }
 
-func (s *Scratch) pack(from *nibbleCodes, mask []uint32, members int) {
-	s.packed, s.packedRows = newNibbles(s.packed.data, members, from.nibbles), s.packedRows[:0]
-	to := &s.packed
+func (p *Packed) fill(from *nibbleCodes, mask []uint32, members int) {
+	p.codes, p.rows = newNibbles(p.codes.data, members, from.nibbles), slices.Grow(p.rows[:0], members)
+	to := &p.codes
 	for w, word := range mask {
 		for ; word != 0; word &= word - 1 {
-			row, i := w*simd.BlockRows+bits.TrailingZeros32(word), len(s.packedRows)
+			row, i := w*simd.BlockRows+bits.TrailingZeros32(word), len(p.rows)
 			to.scales[i], to.bias[i], to.localBias[i] = from.scales[row], from.bias[row], from.localBias[row]
 			simd.CopyRow(to.codes, from.codes, from.nibbles, i, row)
-			s.packedRows = append(s.packedRows, uint32(row))
+			p.rows = append(p.rows, uint32(row))
 		}
 	}
-	s.rows = s.packedRows
 }
 
 // aim sets up the i-th query of a pass.

@@ -25,14 +25,14 @@ func (s *Scratch) scanRows(p Partition, visits []Visit, rowBytes int, score rowS
 					masks[w] = run[0].Members[first/simd.BlockRows+w]
 				}
 			}
-			s.packedRows = s.packedRows[:0]
+			s.packed.rows = s.packed.rows[:0]
 			for w, word := range masks {
 				for ; word != 0; word &= word - 1 {
-					s.packedRows = append(s.packedRows, uint32(w*simd.BlockRows+bits.TrailingZeros32(word)))
+					s.packed.rows = append(s.packed.rows, uint32(w*simd.BlockRows+bits.TrailingZeros32(word)))
 				}
 			}
 			for pass := range slices.Chunk(run, simd.ScanQueries) {
-				score(pass, first, s.packedRows, &s.scores)
+				score(pass, first, s.packed.rows, &s.scores)
 				s.collectRows(&p, pass, first, masks)
 			}
 		}

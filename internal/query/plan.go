@@ -249,7 +249,7 @@ func (s *Searcher) Finish() Stats {
 		s.env.Notice("%s an unusable vector (%s) and found nothing", plural(s.unusableQueries, "query has", "queries have"), why)
 	}
 	if s.index != nil {
-		s.unusableRows += s.domain.Count(0, s.index.EndID) - int64(s.scope.rows())
+		s.unusableRows += s.domain.Rows - s.domain.Count(s.index.EndID, s.snap.NextRowID) - int64(s.scope.rows())
 		newer := s.snap.RowsFrom(s.index.EndID)
 		if probe, _ := s.scope.costs(s.index, s.settings.rule, s.k); s.probing && newer >= fewestToProbe && exactCost(float64(newer), s.dim) > probe/4 {
 			s.env.Notice("%d rows are not indexed yet, and scanning them slows the search: run optimize", newer)

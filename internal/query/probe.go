@@ -144,11 +144,10 @@ func (p *prober) enqueueNearest(query, probes, rows int) {
 	}
 }
 
-// enqueueWithin ends a query's route with the partitions up to a limit, and most in all.
-func (p *prober) enqueueWithin(query, most int, limit func() float32) {
-	r := &p.routes[query]
-	if room := r.mostProbes(most) - r.probes; room > 0 && len(p.states[query].Top.Keys()) > 0 {
-		p.keys = r.within(p.keys[:0], limit(), room)
+// enqueueWithin ends a query's route with at most room partitions, whose scores are up to a limit.
+func (p *prober) enqueueWithin(query int, limit float32, room int) {
+	if room > 0 {
+		p.keys = p.routes[query].within(p.keys[:0], limit, room)
 		for _, partition := range p.keys {
 			p.enqueue(query, partition)
 		}
@@ -170,8 +169,8 @@ func (p *prober) scan(ctx context.Context) error {
 	err := p.reader.Partitions(ctx, p.index, p.touched, func(piece ivf.Piece) error {
 		p.visits = p.visits[:0]
 		for _, v := range p.waiting[piece.Number] {
-			if mask := p.routes[v.query].scope.Mask(&piece); mask == nil || len(mask) > 0 {
-				p.visits = append(p.visits, quant.Visit{Query: &p.states[v.query], Base: v.base, Members: mask})
+			if mask, packed := p.routes[v.query].scope.Mask(&piece); mask == nil || len(mask) > 0 {
+				p.visits = append(p.visits, quant.Visit{Query: &p.states[v.query], Base: v.base, Members: mask, Packed: packed})
 			}
 		}
 		p.index.Codec.Scan(&p.scratch, piece.Partition, p.visits)
@@ -204,13 +203,17 @@ func (p *prober) follow(ctx context.Context) error {
 		return err
 	}
 	return p.round(ctx, func(i int, e *effort) {
-		p.enqueueWithin(i, e.MaxProbes, func() float32 { return gapLimit(p.routes[i].nearest, e.Gap, p.reach(i, e.k)) })
+		r, top := &p.routes[i], &p.states[i].Top
+		if len(top.Keys()) == 0 {
+			return
+		}
+		kth := top.Nth(e.k)
+		limit, room := gapLimit(r.nearest, e.Gap, r.reach(p.index, kth)), r.mostProbes(e.MaxProbes)-r.probes
+		if beyond := r.outgrown(p.index, kth); beyond > -infinity {
+			limit, room = max(limit, beyond), len(r.scores)
+		}
+		p.enqueueWithin(i, limit, room)
 	})
-}
-
-// reach returns a query's unit of gap, given what it has found so far.
-func (p *prober) reach(query, k int) float32 {
-	return float32(p.routes[query].gap) * p.index.Reach(p.routes[query].contrast, p.states[query].Top.Nth(k))
 }
 
 // crowded reports whether a query had to drop rows whose estimates are within a distance. Where its best estimate

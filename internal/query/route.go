@@ -79,6 +79,11 @@ func (r *route) next() (topk.Key, bool) {
 	return topk.NewKey(score, uint32(partition)), true
 }
 
+// reach returns the unit of gap, given the score of the k-th best row found so far.
+func (r *route) reach(index *ivf.Index, kth float32) float32 {
+	return float32(r.gap) * index.Reach(r.contrast, kth)
+}
+
 // gapLimit returns the score up to which a query probes.
 func gapLimit(nearest, gap, reach float32) float32 { return min(nearest+gap*reach, 1e38) }
 

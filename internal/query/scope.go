@@ -4,16 +4,19 @@ import (
 	"context"
 	"iter"
 	"math"
+	"sync"
+	"sync/atomic"
 
 	"github.com/adjoindb/adjoin/internal/ivf"
 	"github.com/adjoindb/adjoin/internal/quant"
 	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/topk"
+	"github.com/adjoindb/adjoin/internal/work"
 )
 
 // scope is the indexed rows that a query may find: those of the domain or, in a join on keys, those of them
-// that have its key. It is immutable. Without an index it is empty.
+// that have its key. Without an index it is empty.
 type scope struct {
 	// members is nil where they are so few that probing never pays.
 	members *ivf.Members
@@ -22,6 +25,9 @@ type scope struct {
 	// emptiness is the mean for queries like the index's rows, and partitions is how many have members.
 	// Both are estimates where members are many.
 	emptiness, partitions float64
+	// packable says that its weight in the cache allows for packed codes, which are kept once uses shows a need.
+	packable bool
+	uses     atomic.Int32
 }
 
 func (c *scope) rows() int {
@@ -41,8 +47,8 @@ func (c *scope) listed() []uint32 {
 // fewestToProbe is the size below which part of an index is always scanned.
 const fewestToProbe = 256
 
-// newScope finds rows in the index by its map alone.
-func newScope(index *ivf.Index, locate func(uint64) uint32, ids iter.Seq[uint64]) *scope {
+// positionsOf finds rows in the index by its map alone.
+func positionsOf(locate func(uint64) uint32, ids iter.Seq[uint64]) []uint32 {
 	var sorter topk.Sorter
 	for id := range ids {
 		if at := locate(id); at != quant.NoPosition {
@@ -54,6 +60,11 @@ func newScope(index *ivf.Index, locate func(uint64) uint32, ids iter.Seq[uint64]
 	for i, value := range sorter.Values {
 		positions[i] = position(value)
 	}
+	return positions
+}
+
+func newScope(index *ivf.Index, locate func(uint64) uint32, ids iter.Seq[uint64]) *scope {
+	positions := positionsOf(locate, ids)
 	c := &scope{positions: func() []uint32 { return positions }}
 	if len(positions) >= fewestToProbe {
 		c.describe(index, index.Members(positions), 1)
@@ -62,14 +73,13 @@ func newScope(index *ivf.Index, locate func(uint64) uint32, ids iter.Seq[uint64]
 }
 
 // describe looks at one partition in every so many.
-func (c *scope) describe(index *ivf.Index, members *ivf.Members, every int) *scope {
+func (c *scope) describe(index *ivf.Index, members *ivf.Members, every int) {
 	var seen, rows, occupied float64
 	for p := 0; p < len(index.Sizes); p += every {
 		c.emptiness += emptiness(index, members, p) * float64(index.Sizes[p])
 		seen, rows, occupied = seen+1, rows+float64(index.Sizes[p]), occupied+float64(min(members.Size(p), 1))
 	}
 	c.members, c.emptiness, c.partitions = members, c.emptiness/max(rows, 1), max(occupied, 1)/seen*float64(len(index.Sizes))
-	return c
 }
 
 func wholeScope(index *ivf.Index) *scope {
@@ -78,34 +88,44 @@ func wholeScope(index *ivf.Index) *scope {
 
 // domainScope returns the scope of the whole domain.
 func (s *Searcher) domainScope(ctx context.Context) (*scope, error) {
-	// Beyond these, finding every member costs more than testing the rows of the partitions that a query probes.
-	const manyShare, manyRows, sampledPartitions = 64, 1 << 12, 24
+	// Beyond so many members, only the partitions that queries come near are arranged.
+	const manyRows, sampledPartitions = 1 << 12, 24
 	index := s.index
 	if s.domain.Rows == int64(s.snap.NextRowID) {
 		return wholeScope(index), nil
 	}
-	return store.Cached(ctx, store.Key{Object: s.domain.Key, Part: "scope " + index.ID, Filter: true}, func() (c *scope, _ int64, _ error) {
-		if s.domain.Rows > max(manyRows, int64(index.Rows/manyShare)) && index.EndID <= math.MaxUint32 {
-			members, err := index.ManyMembers(ctx, s.domain.Bitmap())
+	c, err := store.Cached(ctx, store.Key{Object: s.domain.Key, Part: "scope " + index.ID, Filter: true}, func() (c *scope, _ int64, _ error) {
+		locate, err := index.Locator(ctx)
+		if err != nil {
+			return nil, 0, err
+		}
+		ids := s.domain.Between(0, index.EndID)
+		if s.domain.Rows > manyRows && index.EndID <= math.MaxUint32 {
+			members, err := index.ManyMembers(ctx, s.domain.Bitmap(), int(s.domain.Rows))
 			if err != nil {
 				return nil, 0, err
 			}
 			if members.Rows >= fewestToProbe {
-				c = (&scope{positions: members.Positions}).describe(index, members, len(index.Sizes)/sampledPartitions+1)
+				c = &scope{positions: sync.OnceValue(func() []uint32 { return positionsOf(locate, ids) })}
+				c.describe(index, members, len(index.Sizes)/sampledPartitions+1)
 			}
 		}
 		if c == nil {
-			locate, err := index.Locator(ctx)
-			if err != nil {
-				return nil, 0, err
-			}
-			c = newScope(index, locate, s.domain.Between(0, index.EndID))
+			c = newScope(index, locate, ids)
 		}
 		if c.rows() == index.Rows {
 			c = wholeScope(index)
 		}
-		return c, int64(4*min(c.rows(), max(manyRows, index.Rows/manyShare)) + index.Rows/4 + 40*len(index.Centroids)), nil
+		bytes := int64(4*min(c.rows(), index.Rows/8) + index.Rows/4 + 40*len(index.Centroids))
+		if c.members != nil && c.rows() < index.Rows/8 && index.PackedBytes(c.members) < work.Memory()/128 {
+			c.packable, bytes = true, bytes+index.PackedBytes(c.members)
+		}
+		return c, bytes, nil
 	})
+	if err == nil && c.packable && c.uses.Add(1) > 2 {
+		c.members.KeepPacked()
+	}
+	return c, err
 }
 
 // costs estimates the nanoseconds a query for probing the scope by a rule, and for scanning its members.

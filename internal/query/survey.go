@@ -132,14 +132,13 @@ func (v *survey) observe(ctx context.Context, p *prober, queries []*query, sampl
 		for i := range p.states {
 			reach := make([]float32, len(v.ks))
 			for j, k := range v.ks {
-				reach[j] = p.reach(i, k+ignored[i])
+				reach[j] = p.routes[i].reach(v.index, p.states[i].Top.Nth(k+ignored[i]))
 			}
 			s, r := &samples[i], &p.routes[i]
 			s.probed, s.nearest, s.reach = append(s.probed, r.probes), append(s.nearest, r.nearest), append(s.reach, reach)
 		}
 	}
-	all := func() float32 { return math.MaxFloat32 }
-	if err := p.round(ctx, func(i int, _ *effort) { p.enqueueWithin(i, len(v.index.Centroids), all) }); err != nil {
+	if err := p.round(ctx, func(i int, _ *effort) { p.enqueueWithin(i, math.MaxFloat32, len(v.index.Centroids)) }); err != nil {
 		return err
 	}
 	for i := range p.states {

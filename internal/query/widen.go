@@ -59,3 +59,15 @@ func (w widening) candidates(n int) int {
 	}
 	return n + int(w.emptiness*w.emptiness*min((mostRefineFactor-1)*float64(n), 24*math.Sqrt(float64(n))))
 }
+
+// outgrown returns the score up to which a query must probe whatever its gap, given that of its k-th best row. That
+// matters where the filter leaves its own cluster fewer than k members: the k-th is then further than a typical row of
+// its home, and every partition about as far may hold a better one.
+func (r *route) outgrown(index *ivf.Index, kth float32) float32 {
+	const margin = 0.6
+	spread, kth := index.Spread(r.home), kth-r.offset
+	if !r.scope.Filtered() || kth <= r.nearest+index.Bonus[r.home]+spread {
+		return -infinity
+	}
+	return min(kth+margin*spread, math.MaxFloat32)
+}

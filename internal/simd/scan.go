@@ -1,5 +1,7 @@
 package simd
 
+import "unsafe"
+
 const (
 	// BlockRows is how many rows the scan scores at once, and how many one word of a mask covers.
 	BlockRows = 32
@@ -64,9 +66,11 @@ func SignTables(tables []byte, x []float32) (step, offset float32) {
 func CopyRow(dst, src []byte, nibbles, to, from int) {
 	const step = BlockRows
 	dst, src = dst[nibbleAt(nibbles, to, 0):], src[nibbleAt(nibbles, from, 0):]
-	for n := nibbles / 4; n > 1; n-- {
-		dst[0], dst[step] = src[0], src[step]
-		dst, src = dst[2*step:], src[2*step:]
+	last := (nibbles/2 - 1) * step
+	_, _ = dst[last], src[last]
+	to8, from8 := unsafe.Pointer(&dst[0]), unsafe.Pointer(&src[0])
+	for at := 0; at < last; at += 2 * step {
+		*(*byte)(unsafe.Add(to8, at)) = *(*byte)(unsafe.Add(from8, at))
+		*(*byte)(unsafe.Add(to8, at+step)) = *(*byte)(unsafe.Add(from8, at+step))
 	}
-	dst[0], dst[step] = src[0], src[step]
 }

@@ -104,15 +104,20 @@ func (f *fragmentFile) mark(ids []uint64, offset int64, passed []uint64) {
 		}
 		return
 	}
-	shift := f.rowID(offset) % 64
-	for w, word := range passed {
-		if pending |= word << shift; w == 0 || w == len(passed)-1 {
-			flush(at + 1)
-		} else {
-			ids[at], at = pending, at+1
-		}
-		pending = word >> (64 - shift)
+	if len(passed) == 0 {
+		return
 	}
+	shift, last := f.rowID(offset)%64, len(passed)-1
+	pending = passed[0] << shift
+	flush(at + 1)
+	if last > 0 {
+		for i, inner := 0, ids[at:at+uint64(last-1)]; i < len(inner); i++ {
+			inner[i] = passed[i+1]<<shift | passed[i]>>1>>(63-shift)
+		}
+		at, pending = at+uint64(last-1), passed[last]<<shift|passed[last-1]>>(64-shift)
+		flush(at + 1)
+	}
+	pending = passed[last] >> (64 - shift)
 }
 
 // rankedFrom is how many filters must have used a fragment's column before it is kept whole and ranked. Until then
