@@ -70,7 +70,7 @@ func (s *Snapshot) Explain(ctx context.Context, left Source, options JoinOptions
 		if left == nil {
 			return searcher.Explain(ctx, nil, options.internal(true))
 		}
-		opened, err := left.open(ctx, s.env)
+		opened, err := s.openLeft(ctx, left)
 		if err != nil {
 			return "", err
 		}
@@ -99,7 +99,7 @@ func (s *Snapshot) stream(ctx context.Context, source Source, o JoinOptions, asS
 		if err != nil {
 			return err
 		}
-		left, err := openSource(ctx, s.env, source)
+		left, err := s.openLeft(ctx, source)
 		if err != nil {
 			return err
 		}

@@ -15,6 +15,8 @@ import (
 type Snapshot struct {
 	env  work.Env
 	snap *table.Snapshot
+	// origin identifies the files that the rows were copied from, if they were.
+	origin string
 }
 
 func (s *Snapshot) open(context.Context, work.Env) (query.Left, error) {

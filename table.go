@@ -22,6 +22,8 @@ type Table struct {
 	// A stored table has a store; any other has one fixed snapshot.
 	store store.Store
 	fixed *table.Snapshot
+	// origin identifies the files that fixed is a copy of, if it is one.
+	origin string
 	// seen was the latest version when that was last looked up.
 	seen atomic.Uint64
 	last atomic.Pointer[table.Snapshot]
@@ -72,21 +74,21 @@ func OpenSource(ctx context.Context, source Source, options ...Option) (*Table, 
 	return guarded(func() (*Table, error) {
 		env := newEnv(options)
 		left, err := openSource(ctx, env, source)
+		t := &Table{env: env, fixed: left.Snapshot}
 		if err == nil && (left.Snapshot == nil || left.Domain != nil) {
-			left.Snapshot, err = table.Temporary(ctx, env, left.All(ctx, env))
+			t.origin = originOf(ctx, source)
+			t.fixed, err = table.Temporary(ctx, env, left.All(ctx, env))
 		}
-		return &Table{env: env, fixed: left.Snapshot}, err
+		return t, err
 	})
 }
 
 // Latest pins the newest version.
 func (t *Table) Latest(ctx context.Context) (*Snapshot, error) {
-	return pinned(t.env, func() (*table.Snapshot, error) {
-		if t.fixed != nil {
-			return t.fixed, nil
-		}
-		return t.latest(ctx)
-	})
+	if t.fixed != nil {
+		return &Snapshot{env: t.env, snap: t.fixed, origin: t.origin}, nil
+	}
+	return pinned(t.env, func() (*table.Snapshot, error) { return t.latest(ctx) })
 }
 
 func (t *Table) latest(ctx context.Context) (*table.Snapshot, error) {
@@ -106,7 +108,7 @@ func pinned(env work.Env, open func() (*table.Snapshot, error)) (*Snapshot, erro
 	if err != nil {
 		return nil, err
 	}
-	return &Snapshot{env, snap}, nil
+	return &Snapshot{env: env, snap: snap}, nil
 }
 
 // Mode says what an import does to its table.

@@ -114,6 +114,7 @@ func TestSourcesAndOutputsOnS3(t *testing.T) {
 
 	s.run("import ~/in/*.parquet ~/in/day=1 ~/kept --in-place")
 	s.put("where.sql", []byte("id > 0"))
+	s.put("model.pkl", []byte("\x80\x04\x95."))
 	s.put("rows.txt", []byte("1\n"))
 	s.run("join ~/kept ~/in/table -k 1 --where @~/where.sql --block-rows ~/rows.txt -o ~/pairs.csv --stats ~/stats.json")
 	again := s.run("join ~/kept ~/in/table -k 1 --where id>1 --settings ~/stats.json --format csv")
@@ -132,7 +133,7 @@ func TestSourcesAndOutputsOnS3(t *testing.T) {
 		"import ~/in ~/input.parquet":                                    "is a file",
 		"import ~/input.parquet ~/in":                                    "is not a table",
 		"export ~/none":                                                  "no such file or folder",
-		"export ~/where.sql":                                             "neither Parquet nor Arrow",
+		"export ~/model.pkl":                                             "is a Python pickle",
 		"export ~-other/t":                                               "does not exist",
 		"export ~/in -o ~-other/x.csv":                                   "does not exist",
 		"export ~/in --format csv -o ~/out/":                             "names a folder",

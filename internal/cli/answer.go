@@ -105,7 +105,7 @@ func (a *app) answer(ctx context.Context, f *searchFlags, q question) error {
 	if f.explain {
 		return a.explain(ctx, f, q)
 	}
-	if err := checkOutputs(ctx, []string{f.output.path, f.statsPath}, []string{q.path, q.others}); err != nil {
+	if err := checkOutputs(ctx, []string{f.output.path, f.statsPath}, []string{q.path, q.others, a.read.with, a.leftRead.with}); err != nil {
 		return err
 	}
 	out, err := f.output.open(ctx)

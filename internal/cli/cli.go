@@ -27,8 +27,10 @@ type app struct {
 	resources resources
 	// version is empty for the latest.
 	version string
-	console console
-	start   time.Time
+	// read is for the source that is searched, imported or described, and leftRead for the queries.
+	read, leftRead readFlags
+	console        console
+	start          time.Time
 	// running says that cobra accepted the command line, so that later errors are not about its form.
 	running bool
 }
@@ -68,8 +70,9 @@ func (a *app) command() *cobra.Command {
 		Short: "Nearest-neighbour search and joins over Parquet",
 		Long: `Nearest-neighbour search and joins over Parquet.
 
-A TABLE is a folder that 'adjoin import' made. A SOURCE is a TABLE, a Parquet or Arrow file,
-a folder of them, a glob, or - for standard input.`,
+A TABLE is a folder that 'adjoin import' made. A SOURCE is a TABLE, a file, a folder of files,
+a glob, or - for standard input. Files may be Parquet, Arrow, CSV, TSV, JSON, JSON Lines, .npy, .npz,
+GloVe, word2vec, fvecs, fbin or their kin, and may be compressed with gzip or zstd.`,
 		Example:       "  adjoin join queries.parquet products.parquet -k 10 -o matches.parquet",
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -83,6 +86,8 @@ a folder of them, a glob, or - for standard input.`,
 	}
 	root.AddCommand(append(readers, a.importCommand(), a.indexCommand(), a.exportCommand(), a.deleteCommand(), a.optimizeCommand(),
 		a.historyCommand(), a.tagCommand(), a.restoreCommand(), a.vacuumCommand(), a.verifyCommand(), a.serveCommand())...)
+	a.registerReadFlags(root)
+	registerCompletions(root)
 	return root
 }
 
@@ -104,19 +109,6 @@ func (a *app) options() []adjoin.Option {
 	return append(a.console.options(), adjoin.WithThreads(min(a.resources.threads, mostThreads)))
 }
 
-// source returns the rows that SOURCE arguments name.
-func source(ctx context.Context, paths ...string) adjoin.Source {
-	if len(paths) == 1 && paths[0] == "-" {
-		return adjoin.Reader("standard input", interruptible{ctx, os.Stdin})
-	}
-	if info, err := os.Stat(paths[0]); len(paths) == 1 && err == nil && info.Mode()&os.ModeNamedPipe != 0 {
-		if pipe, err := os.Open(paths[0]); err == nil {
-			return adjoin.Reader(paths[0], interruptible{ctx, pipe})
-		}
-	}
-	return adjoin.Paths(paths...)
-}
-
 func (a *app) registerVersion(command *cobra.Command) {
 	command.Flags().Func("version", "the table's `version`, as a number or a tag (default: the latest)", func(text string) error {
 		if a.version = text; text == "" {
@@ -129,13 +121,16 @@ func (a *app) registerVersion(command *cobra.Command) {
 // snapshot pins the rows that a SOURCE argument names.
 func (a *app) snapshot(ctx context.Context, path string) (*adjoin.Snapshot, error) {
 	if a.version != "" {
+		if a.read.given() {
+			return nil, usage("--version is for tables, and --with and the other flags for reading are for files")
+		}
 		table, err := adjoin.Open(ctx, path, a.options()...)
 		if err != nil {
 			return nil, err
 		}
 		return table.At(ctx, a.version)
 	}
-	table, err := adjoin.OpenSource(ctx, source(ctx, path), a.options()...)
+	table, err := adjoin.OpenSource(ctx, a.read.source(ctx, path), a.options()...)
 	if err != nil {
 		return nil, err
 	}

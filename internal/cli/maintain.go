@@ -177,7 +177,7 @@ func (a *app) exportCommand() *cobra.Command {
 			if options.Where, options.Params, err = filter.resolve(ctx); err != nil {
 				return err
 			}
-			if err := checkOutputs(ctx, []string{to.path}, args); err != nil {
+			if err := checkOutputs(ctx, []string{to.path}, []string{args[0], a.read.with}); err != nil {
 				return err
 			}
 			out, err := to.open(ctx)

@@ -42,7 +42,7 @@ func (a *app) recallCommand() *cobra.Command {
 		}
 		var queries adjoin.Source
 		if flags.Changed("queries") {
-			queries = source(ctx, *path)
+			queries = a.leftRead.source(ctx, *path)
 		}
 		points, err := snap.RecallCurve(ctx, queries, options)
 		if a.console.pause(); err != nil {

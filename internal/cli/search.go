@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"os"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -44,10 +45,10 @@ func (a *app) joinCommand() *cobra.Command {
 			return usage("unknown --how %q: use inner or left", *how)
 		}
 		left := func(right *adjoin.Snapshot) adjoin.Source {
-			if sameFile(args[0], args[1]) {
+			if sameFile(args[0], args[1]) && (!a.leftRead.given() || reflect.DeepEqual(a.leftRead, a.read)) {
 				return right
 			}
-			return source(ctx, args[0])
+			return a.leftRead.source(ctx, args[0])
 		}
 		return a.answer(ctx, f, question{args[1], args[0], left, func(right *adjoin.Snapshot) batches { return right.Join(ctx, left(right), f.options) }})
 	})
@@ -72,7 +73,9 @@ func (a *app) searchCommand() *cobra.Command {
 		q := question{path: args[0], others: *queries}
 		switch {
 		case f.flags.Changed("queries"):
-			q.find = func(snap *adjoin.Snapshot) batches { return snap.SearchAll(ctx, source(ctx, *queries), f.options) }
+			q.find = func(snap *adjoin.Snapshot) batches {
+				return snap.SearchAll(ctx, a.leftRead.source(ctx, *queries), f.options)
+			}
 		case f.flags.Changed("like"):
 			where, err := predicateText(ctx, "--like", *like)
 			if err != nil {

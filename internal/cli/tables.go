@@ -24,7 +24,7 @@ func (a *app) importCommand() *cobra.Command {
 		Args: cobra.MinimumNArgs(2),
 		RunE: a.run(func(ctx context.Context, args []string) error {
 			path := args[len(args)-1]
-			snap, err := adjoin.Import(ctx, path, source(ctx, args[:len(args)-1]...), options, a.options()...)
+			snap, err := adjoin.Import(ctx, path, a.read.source(ctx, args[:len(args)-1]...), options, a.options()...)
 			if err != nil {
 				return err
 			}

@@ -2,12 +2,8 @@
 package formats
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -17,19 +13,21 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/store"
-	"github.com/adjoindb/adjoin/internal/work"
 )
 
 // Format is a kind of file.
 type Format string
 
-// The formats.
+// The formats. Each arrays.Layout is one too.
 const (
 	FormatParquet Format = "parquet"
 	FormatArrow   Format = "arrow"
 	FormatJSONL   Format = "jsonl"
 	FormatCSV     Format = "csv"
 	FormatTable   Format = "table"
+	// FormatText is any input that package textual reads, and FormatLines has one text a line.
+	FormatText  Format = "text"
+	FormatLines Format = "lines"
 )
 
 // Expand returns the files that a file, folder or glob names, in order, by absolute path or URI. In folders and
@@ -148,30 +146,3 @@ func insideTable(path string) bool {
 }
 
 func hidden(name string) bool { return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_") }
-
-// Detect tells an input's format from its first bytes, which it leaves unread.
-func Detect(name string, r *bufio.Reader) (Format, error) {
-	head, err := r.Peek(len(arrowFileMagic))
-	switch {
-	case bytes.HasPrefix(head, []byte("PAR1")):
-		return FormatParquet, nil
-	case bytes.HasPrefix(head, []byte(arrowFileMagic)), bytes.HasPrefix(head, []byte("\xff\xff\xff\xff")):
-		return FormatArrow, nil
-	case err != nil && !errors.Is(err, io.EOF):
-		return "", err
-	case len(head) == 0:
-		return "", fault.New(fault.ErrInput, "%s is empty", name)
-	}
-	return "", fault.New(fault.ErrInput, "%s is neither Parquet nor Arrow IPC", name)
-}
-
-// DetectFiles is Detect for files, many at a time.
-func DetectFiles(ctx context.Context, files []store.Info) ([]Format, error) {
-	const atOnce = 64
-	detected, failures := make([]Format, len(files)), make([]error, len(files))
-	err := work.Env{Threads: atOnce}.For(ctx, len(files), func(_, i int) error {
-		detected[i], failures[i] = Detect(files[i].Name, bufio.NewReaderSize(store.Section(ctx, store.Anywhere, files[i]), 16))
-		return failures[i]
-	})
-	return detected, cmp.Or(cmp.Or(failures...), err)
-}

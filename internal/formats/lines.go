@@ -1,0 +1,56 @@
+package formats
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/adjoindb/adjoin/internal/columns"
+	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/formats/arrays"
+)
+
+const mostLineBytes = 16 << 20
+
+// MayBeLines reports whether an input is text whose name does not promise fields.
+func (in Input) MayBeLines() bool {
+	return in.Format == FormatText && slices.Contains([]string{"txt", "text", "lst", "list", "ids", "vocab"}, extension(in.Name))
+}
+
+// readLines streams each line, empty ones too, as a row of one column that is named after the file.
+func readLines(name string, r io.Reader) columns.Stream {
+	const batchBytes, batchRows = 4 << 20, 64 << 10
+	schema := arrow.NewSchema([]arrow.Field{{Name: arrays.ColumnName(name), Type: arrow.BinaryTypes.String, Nullable: true}}, nil)
+	return columns.Stream{Name: name, Schema: schema, Batches: func(yield func(arrow.RecordBatch, error) bool) {
+		lines, texts := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), array.NewStringBuilder(columns.Allocator)
+		lines.Buffer(make([]byte, 64<<10), mostLineBytes)
+		flush := func() bool {
+			column := texts.NewArray()
+			return yield(array.NewRecordBatch(schema, []arrow.Array{column}, int64(column.Len())), nil)
+		}
+		line := 1
+		for ; lines.Scan(); line++ {
+			if !utf8.Valid(lines.Bytes()) {
+				yield(nil, fault.New(fault.ErrInput, "%s: line %d is not valid UTF-8: save the file again in that encoding", name, line))
+				return
+			}
+			if texts.BinaryBuilder.Append(lines.Bytes()); (texts.Len() == batchRows || texts.DataLen() > batchBytes) && !flush() {
+				return
+			}
+		}
+		if err := lines.Err(); errors.Is(err, bufio.ErrTooLong) {
+			yield(nil, fault.New(fault.ErrInput, "%s: line %d has over %d bytes", name, line, mostLineBytes))
+		} else if err != nil {
+			yield(nil, err)
+		} else if texts.Len() > 0 {
+			flush()
+		}
+	}}
+}

@@ -1,0 +1,191 @@
+package adjoin
+
+import (
+	"bufio"
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/adjoindb/adjoin/internal/columns"
+	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/formats"
+	"github.com/adjoindb/adjoin/internal/formats/arrays"
+	"github.com/adjoindb/adjoin/internal/formats/textual"
+	"github.com/adjoindb/adjoin/internal/query"
+	"github.com/adjoindb/adjoin/internal/store"
+	"github.com/adjoindb/adjoin/internal/table"
+	"github.com/adjoindb/adjoin/internal/work"
+)
+
+// files is the source for paths or, where pipe is not nil, for the content of its only path.
+type files struct {
+	ReadOptions
+	paths []string
+	pipe  io.Reader
+	// attached says that these are the columns of another source's With.
+	attached bool
+}
+
+// part is a table, or files that are read together.
+type part struct {
+	Source
+	// bare says that it is arrays, whose rows have only their place to go by.
+	bare bool
+}
+
+func (f files) name() string { return strings.Join(f.paths, ", ") }
+
+func (f files) open(ctx context.Context, env work.Env) (left query.Left, err error) {
+	if known := formats.InputFormats(); f.Format != "" && !slices.Contains(known, f.Format) {
+		return left, fault.New(ErrOption, "unknown input format %q: use one of %s", f.Format, strings.Join(known, ", "))
+	}
+	list := f.pathParts
+	if f.pipe != nil {
+		list = f.pipeParts
+	}
+	parts, err := list(ctx, env)
+	if err != nil {
+		return left, err
+	}
+	if len(parts) == 1 {
+		left, err = parts[0].open(ctx, env)
+	} else {
+		left.Stream, err = concatenate(ctx, env, f.name(), parts)
+	}
+	if err == nil && f.With != nil {
+		var stream columns.Stream
+		stream, err = attach(ctx, env, left.All(ctx, env), f.With)
+		left = query.Left{Stream: stream}
+	}
+	if err == nil && !f.attached && slices.ContainsFunc(parts, func(p part) bool { return p.bare }) {
+		left.Stream = numberRows(left.Stream)
+	}
+	return left, err
+}
+
+func (f files) pipeParts(ctx context.Context, _ work.Env) ([]part, error) {
+	content := bufio.NewReader(f.pipe)
+	head, err := content.Peek(len(formats.ArrowStreamMagic))
+	if err != nil && err != io.EOF { //nolint:errorlint // as io.Reader specifies
+		return nil, err
+	}
+	if string(head) == formats.ArrowStreamMagic {
+		return []part{{Source: streamSource(func(context.Context, work.Env) (columns.Stream, error) { return formats.ReadArrow(f.name(), content) })}}, nil
+	}
+	input, err := formats.Piped(f.name(), content)
+	if err == nil {
+		err = input.Detect(ctx, formats.Format(f.Format))
+	}
+	return f.group([]formats.Input{input}), err
+}
+
+func (f files) pathParts(ctx context.Context, env work.Env) (parts []part, err error) {
+	if len(f.paths) == 0 {
+		return nil, fault.New(ErrOption, "no path was given")
+	}
+	var inputs []formats.Input
+	for _, path := range f.paths {
+		st, guess, err := tableAt(ctx, path)
+		if err != nil {
+			return nil, err
+		}
+		if st != nil {
+			parts, inputs = append(parts, f.group(inputs)...), nil
+			parts = append(parts, part{Source: snapshotSource(func(ctx context.Context) (*table.Snapshot, error) { return table.Latest(ctx, st, guess) })})
+			continue
+		}
+		found, err := formats.Inputs(ctx, env, path, formats.Format(f.Format))
+		if err != nil {
+			return nil, err
+		}
+		if earlier, later := formats.OutOfCount(found); earlier != "" && (f.With != nil || f.attached || found[0].Format.IsArray()) {
+			env.Notice("files are read in the order of their names, so the rows of %s come before those of %s", earlier, later)
+		}
+		inputs = append(inputs, found...)
+	}
+	return append(parts, f.group(inputs)...), nil
+}
+
+// group returns a part for each run of Parquet files, for each run of text files, and for each other file.
+func (f files) group(inputs []formats.Input) (parts []part) {
+	for i, input := range inputs {
+		if f.attached && f.Format == "" && f.Delimiter+f.Header == "" && input.MayBeLines() {
+			inputs[i].Format = formats.FormatLines
+		}
+	}
+	isText := func(in formats.Input) bool { return in.Format == formats.FormatText }
+	isPlain := func(in formats.Input) bool { return in.Format == formats.FormatParquet && in.InPlace() }
+	for len(inputs) > 0 {
+		first, n := inputs[0], 1
+		for n < len(inputs) && (isText(first) && isText(inputs[n]) || isPlain(first) && isPlain(inputs[n])) {
+			n++
+		}
+		source := f.single(first)
+		if isText(first) {
+			source = f.text(inputs[:n])
+		} else if isPlain(first) {
+			source = f.parquet(inputs[:n])
+		}
+		parts, inputs = append(parts, part{source, first.Format.IsArray()}), inputs[n:]
+	}
+	return parts
+}
+
+func (f files) parquet(inputs []formats.Input) Source {
+	stored := make([]store.Info, len(inputs))
+	for i, input := range inputs {
+		stored[i] = input.File
+	}
+	return snapshotSource(func(ctx context.Context) (*table.Snapshot, error) { return table.Plain(ctx, f.name(), stored) })
+}
+
+func (f files) text(inputs []formats.Input) Source {
+	options := textual.Options{Delimiter: f.Delimiter, Header: f.Header, Decimal: f.Decimal, Encoding: f.Encoding,
+		VectorColumns: f.VectorColumns, TextColumns: f.TextColumns}
+	if f.attached && options.VectorColumns == nil {
+		options.VectorColumns = []string{"none"}
+	}
+	return streamSource(func(ctx context.Context, _ work.Env) (columns.Stream, error) {
+		texts := make([]textual.Input, len(inputs))
+		for i, input := range inputs {
+			texts[i] = textual.Input{Name: input.Name, Open: func() (io.ReadCloser, error) {
+				content, err := input.Open(ctx)
+				return io.NopCloser(content), err
+			}}
+		}
+		if len(inputs) == 1 {
+			return textual.ReadAll(ctx, inputs[0].Name, texts, options)
+		}
+		return textual.ReadAll(ctx, f.name(), texts, options)
+	})
+}
+
+func (f files) single(input formats.Input) Source {
+	if input.Format == formats.FormatParquet {
+		return snapshotSource(func(ctx context.Context) (*table.Snapshot, error) {
+			content, err := input.Spool(ctx)
+			if err != nil {
+				return nil, err
+			}
+			return table.Spooled(ctx, input.Name, content)
+		})
+	}
+	return streamSource(func(ctx context.Context, env work.Env) (columns.Stream, error) {
+		return input.Stream(ctx, arrays.Options{Members: f.Arrays, AsColumn: f.attached, Notice: env.Notice})
+	})
+}
+
+func snapshotSource(open func(context.Context) (*table.Snapshot, error)) Source {
+	return sourceFunc(func(ctx context.Context, _ work.Env) (left query.Left, err error) {
+		left.Snapshot, err = open(ctx)
+		return left, err
+	})
+}
+
+func streamSource(open func(context.Context, work.Env) (columns.Stream, error)) Source {
+	return sourceFunc(func(ctx context.Context, env work.Env) (left query.Left, err error) {
+		left.Stream, err = open(ctx, env)
+		return left, err
+	})
+}
