@@ -6,20 +6,31 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+import faiss
 import lance
+import numpy as np
 
 from harness.corpus import Corpus
 from harness.peers import PROBES, Ladder, Served, Setting
 from harness.serve_cases import Case, Windows
 from harness.timing import K
+from harness.vectors import Vectors
 from harness.workspace import log, staged
 
 _INDEXES: dict[str, Setting] = {"IVF_RQ": {}, "IVF_PQ": {"num_sub_vectors": 96}}
 _PARTITIONS = 1000
 INDEXES = (
     f"`IVF_RQ` (5 bits) and `IVF_PQ` (96 bytes), each with {_PARTITIONS:,} partitions and"
-    " prewarmed, and a B-tree on `u`"
+    " prewarmed, and a B-tree on `u`. Its centroids are Faiss's, which need far fewer probes here"
+    " than its own"
 )
+
+
+def _centroids(corpus: Corpus) -> Vectors:
+    chunks = itertools.islice(corpus.chunks(), 16)
+    kmeans = faiss.Kmeans(corpus.dim, _PARTITIONS, niter=15, seed=1)
+    kmeans.train(np.concatenate([vectors for _, vectors in chunks], dtype=np.float32))
+    return np.asarray(kmeans.centroids)
 
 
 class LancePeer:
@@ -35,11 +46,10 @@ class LancePeer:
                 log(f"{corpus.name}: writing Lance's data set")
                 dataset = lance.write_dataset(corpus.batches(), scratch)
                 dataset.create_scalar_index("u", "BTREE", name="u")
+                shared = {"num_partitions": _PARTITIONS, "ivf_centroids": _centroids(corpus)}
                 for kind, options in _INDEXES.items():
                     log(f"{corpus.name}: building Lance's {kind}")
-                    dataset.create_index(
-                        "emb", kind, "emb", replace=True, num_partitions=_PARTITIONS, **options
-                    )
+                    dataset.create_index("emb", kind, "emb", replace=True, **shared, **options)
                     dataset.tags.create(kind, dataset.version)
         self._datasets = {kind: lance.dataset(self.folder, version=kind) for kind in _INDEXES}
         for dataset, index in itertools.product(self._datasets.values(), ("emb", "u")):

@@ -1,6 +1,7 @@
 """Finding the fastest way for another engine to serve a case at some recall."""
 
 import json
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,10 +17,9 @@ Setting = Mapping[str, Any]
 # Settings that differ in one knob, from the cheapest to the most thorough.
 Ladder = Sequence[Setting]
 
-PROBES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128, 192, 256)
+PROBES = (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 96, 128, 192, 256, 384, 512)
 POOLS = (2, 4, 8, 16, 100)
 _TRIAL_POOL = 4
-_SURE_STEPS = 8  # engines that widen a search by themselves have one recall over the first few
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Best:
 
 
 def recalls(peer: Peer, case: Case, oracle: Oracle) -> list[list[tuple[Setting, float]]]:
-    """Climb each ladder until recall reaches the target or stops rising. The result is cached."""
+    """Bisect each ladder for the first step that reaches the target. The result is cached."""
     path = peer.folder / f"recalls-{case.share}-{'fresh' if case.fresh else 'repeated'}.json"
     if not path.exists():
         climbs = [_climb(peer, case, oracle, ladder) for ladder in peer.ladders(case)]
@@ -75,14 +75,16 @@ def recalls(peer: Peer, case: Case, oracle: Oracle) -> list[list[tuple[Setting, 
 
 
 def _climb(peer: Peer, case: Case, oracle: Oracle, ladder: Ladder) -> list[tuple[Setting, float]]:
-    steps: list[tuple[Setting, float]] = []
-    for setting in ladder:
-        recall = oracle.recall(case, peer.run(setting, case.windows(), _TRIAL_POOL, 0, SCORED).ids)
-        steps.append((setting, recall))
-        if recall >= TARGET_RECALL or (len(steps) > _SURE_STEPS and recall < steps[-5][1] + 0.002):
-            break
-    log(f"{peer.name}, {case.name}: recall {steps[-1][1]:.3f} at {steps[-1][0]}")
-    return steps
+    found: dict[int, float] = {}
+
+    def reaches(step: int) -> bool:
+        ids = peer.run(ladder[step], case.windows(), _TRIAL_POOL, 0, SCORED).ids
+        found[step] = oracle.recall(case, ids)
+        return found[step] >= TARGET_RECALL
+
+    least = min(bisect_left(range(len(ladder)), True, key=reaches), len(ladder) - 1)
+    log(f"{peer.name}, {case.name}: recall {found[least]:.3f} at {ladder[least]}")
+    return [(ladder[step], found[step]) for step in sorted(found)]
 
 
 def best(peer: Peer, case: Case, oracle: Oracle, target: float, seconds: float) -> Best:
