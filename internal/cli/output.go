@@ -18,11 +18,15 @@ import (
 )
 
 // output is where rows go, and in which format.
-type output struct{ path, format string }
+type output struct {
+	path, format string
+	rawText      bool
+}
 
 func (o *output) register(flags *pflag.FlagSet) {
 	flags.StringVarP(&o.path, "output", "o", "", "write to this `file` or s3:// URI, which appears only when complete")
 	flags.StringVar(&o.format, "format", "", "table, csv, jsonl, parquet or arrow (default: by extension; else table on a terminal, jsonl in a pipe)")
+	flags.BoolVar(&o.rawText, "raw-text", false, "in CSV, put no apostrophe before text that a spreadsheet would run as a formula")
 }
 
 // create starts a file that the user named, or standard output for "-". It reports whether that is a pipe or device.
@@ -101,7 +105,7 @@ type sink struct {
 
 // open checks the destination, so that a mistake in it shows before the work is done.
 func (o output) open(ctx context.Context) (s *sink, err error) {
-	s = &sink{}
+	s = &sink{target: formats.Target{RawText: o.rawText}}
 	if o.path == "" || o.path == "-" {
 		if o.path, s.screen = "-", isTerminal(os.Stdout); o.format == "" && s.screen {
 			o.format = string(formats.FormatTable)

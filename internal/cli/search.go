@@ -19,6 +19,7 @@ func (a *app) joinCommand() *cobra.Command {
 		Use:   "join LEFT RIGHT",
 		Short: "Pair each row of LEFT with its nearest rows of RIGHT",
 		Example: `  adjoin join queries.parquet products.parquet -k 10 -o matches.parquet
+  adjoin join queries.npy products.npy --left-with queries.txt --with products.csv
   adjoin join products products --unique-pairs --min-similarity 0.95
   adjoin join offers.parquet products --match country --where 'price < $most' --param most=50`,
 		Args: cobra.ExactArgs(2),

@@ -20,6 +20,7 @@ func (a *app) importCommand() *cobra.Command {
 		Use:   "import SOURCE... TABLE",
 		Short: "Create a table, or add rows to one",
 		Example: `  adjoin import products.parquet products
+  adjoin import embeddings.npy products --with products.csv
   adjoin import 'new/*.parquet' products --mode append --in-place`,
 		Args: cobra.MinimumNArgs(2),
 		RunE: a.run(func(ctx context.Context, args []string) error {

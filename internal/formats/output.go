@@ -2,7 +2,6 @@ package formats
 
 import (
 	"bufio"
-	"encoding/csv"
 	"io"
 	"path/filepath"
 	"strings"
@@ -47,6 +46,8 @@ type Target struct {
 	Pipe bool
 	// Width is how many cells a table may be wide, or 0 for any.
 	Width int
+	// RawText leaves out the apostrophe that keeps text in CSV from being a spreadsheet formula.
+	RawText bool
 }
 
 // NewWriter starts an output.
@@ -60,33 +61,12 @@ func NewWriter(target Target, format Format, schema *arrow.Schema) (Writer, erro
 		}
 		return ipc.NewFileWriter(target, ipc.WithSchema(schema))
 	case FormatCSV:
-		w := csvWriter{csv.NewWriter(target)}
-		return w, w.out.Write(columns.Names(schema))
+		return newCSVWriter(target, schema)
 	case FormatTable:
 		return &tableWriter{out: bufio.NewWriter(target), schema: schema, width: target.Width}, nil
 	default:
 		return jsonWriter{bufio.NewWriterSize(target, 64<<10)}, nil
 	}
-}
-
-type csvWriter struct{ out *csv.Writer }
-
-func (w csvWriter) Write(batch arrow.RecordBatch) error {
-	cells := make([]string, batch.NumCols())
-	for row := range int(batch.NumRows()) {
-		for i, column := range batch.Columns() {
-			cells[i] = cellText(column, row)
-		}
-		if err := w.out.Write(cells); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (w csvWriter) Close() error {
-	w.out.Flush()
-	return w.out.Error()
 }
 
 type jsonWriter struct{ out *bufio.Writer }

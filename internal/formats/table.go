@@ -9,8 +9,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/mattn/go-runewidth"
-
-	"github.com/adjoindb/adjoin/internal/columns"
 )
 
 const (
@@ -18,9 +16,10 @@ const (
 	pageRows  = 1000
 	columnGap = "  "
 	narrowest = 6
+	ellipsis  = "…"
 )
 
-// tableWriter aligns rows for people. It shortens text, never numbers, to fit its width.
+// tableWriter aligns rows for people. To fit its width, it shortens text, never numbers, and then leaves columns out.
 type tableWriter struct {
 	out     *bufio.Writer
 	schema  *arrow.Schema
@@ -53,56 +52,95 @@ func (w *tableWriter) Close() error {
 	return w.flush()
 }
 
-func (w *tableWriter) numeric(column int) bool { return isNumber(w.schema.Field(column).Type.ID()) }
+// pageColumn is a column as one page shows it.
+type pageColumn struct {
+	// cells starts with the name.
+	cells   []string
+	numeric bool
+	// least is the width below which it would lose digits, or too much text.
+	width, least int
+}
+
+func (w *tableWriter) column(i int) pageColumn {
+	c := pageColumn{cells: []string{Harmless(w.schema.Field(i).Name)}, numeric: isNumber(w.schema.Field(i).Type.ID())}
+	for _, cells := range w.page {
+		cell := Harmless(cells[i])
+		c.cells, c.width = append(c.cells, cell), max(c.width, runewidth.StringWidth(cell))
+	}
+	if c.numeric {
+		c.least = c.width
+	}
+	c.width = max(c.width, runewidth.StringWidth(c.cells[0]))
+	c.least = max(c.least, min(c.width, narrowest))
+	return c
+}
 
 func (w *tableWriter) flush() error {
-	lines := slices.Insert(w.page, 0, columns.Names(w.schema))
-	widths := make([]int, w.schema.NumFields())
-	for _, cells := range lines {
-		for i := range cells {
-			cells[i] = Harmless(cells[i])
-			widths[i] = max(widths[i], runewidth.StringWidth(cells[i]))
-		}
+	shown := make([]pageColumn, w.schema.NumFields())
+	for i := range shown {
+		shown[i] = w.column(i)
 	}
-	w.fit(widths)
-	rule := make([]string, len(widths))
-	for i, width := range widths {
-		rule[i] = strings.Repeat("-", width)
+	if w.width > 0 {
+		shown = dropToFit(shown, w.width)
+		narrowToFit(shown, w.width)
 	}
-	for _, cells := range slices.Insert(lines, 1, rule) {
-		for i, cell := range cells {
-			if w.numeric(i) {
-				cells[i] = runewidth.FillLeft(cell, widths[i])
-			} else {
-				cells[i] = runewidth.FillRight(runewidth.Truncate(cell, widths[i], "…"), widths[i])
+	writeLine := func(cell func(pageColumn) string) {
+		cells := make([]string, len(shown))
+		for i, c := range shown {
+			fill := runewidth.FillRight
+			if c.numeric {
+				fill = runewidth.FillLeft
 			}
+			cells[i] = fill(runewidth.Truncate(cell(c), c.width, ellipsis), c.width)
 		}
 		_, _ = w.out.WriteString(strings.TrimRight(strings.Join(cells, columnGap), " ") + "\n") // Flush reports failures
+	}
+	for line := range len(w.page) + 1 {
+		if writeLine(func(c pageColumn) string { return c.cells[line] }); line == 0 {
+			writeLine(func(c pageColumn) string { return strings.Repeat("-", c.width) })
+		}
 	}
 	w.page, w.started = nil, true
 	return w.out.Flush()
 }
 
-// fit narrows the widest text columns until a line fits.
-func (w *tableWriter) fit(widths []int) {
+// dropToFit puts an ellipsis in place of the columns that have no room even at their narrowest. It keeps the first
+// ones, and the last, which is a result's distance.
+func dropToFit(all []pageColumn, width int) []pageColumn {
 	total := -len(columnGap)
-	for i := range widths {
-		if w.width > 0 && !w.numeric(i) {
-			widths[i] = min(widths[i], w.width)
-		}
-		total += widths[i] + len(columnGap)
+	for _, c := range all {
+		total += c.least + len(columnGap)
 	}
-	for ; w.width > 0 && total > w.width; total-- {
-		widest, most := -1, narrowest
-		for i, width := range widths {
-			if width > most && !w.numeric(i) {
-				widest, most = i, width
+	if total <= width || len(all) < 2 {
+		return all
+	}
+	gapWidth, last := runewidth.StringWidth(ellipsis), len(all)-1
+	gap := pageColumn{cells: slices.Repeat([]string{ellipsis}, len(all[0].cells)), width: gapWidth, least: gapWidth}
+	kept := last
+	for total += gapWidth + len(columnGap); total > width && kept > 0; kept-- {
+		total -= all[kept-1].least + len(columnGap)
+	}
+	return append(all[:kept:kept], gap, all[last])
+}
+
+// narrowToFit narrows the widest columns until a line fits.
+func narrowToFit(shown []pageColumn, width int) {
+	total := -len(columnGap)
+	for i, c := range shown {
+		shown[i].width = max(min(c.width, width), c.least)
+		total += shown[i].width + len(columnGap)
+	}
+	for ; total > width; total-- {
+		widest := -1
+		for i, c := range shown {
+			if c.width > c.least && (widest < 0 || c.width > shown[widest].width) {
+				widest = i
 			}
 		}
 		if widest < 0 {
 			return
 		}
-		widths[widest]--
+		shown[widest].width--
 	}
 }
 
@@ -110,7 +148,7 @@ func (w *tableWriter) fit(widths []int) {
 func Harmless(text string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
 		} else {
 			out.WriteRune(r)
