@@ -122,7 +122,7 @@ func (x *Index) Prewarm(ctx context.Context) (bytes int64, err error) {
 
 // Bytes estimates the heap that the index holds.
 func (x *Index) Bytes() int64 {
-	return int64(len(x.Centroids)*(8*x.Dim+16*len(x.segments)) + 12*len(x.words) + 4*x.Rows + x.Rows/4)
+	return int64(len(x.Centroids)*(6*x.Dim+16*len(x.segments)) + 12*len(x.words) + 4*x.Rows + x.Rows/4)
 }
 
 // VectorBytes is the stored size of one exact vector.

@@ -8,7 +8,7 @@ import (
 // Plans are chosen by these estimates, never by the clock, so that the same input gets the same plan.
 // They are nanoseconds on one core with AVX2, for one query of a large batch.
 
-// exactCost is for scoring rows by matrix product.
+// exactCost is for scoring rows by matrix product. It errs high, as a small batch pays several times as much.
 func exactCost(rows float64, dim int) float64 { return rows * (0.3 + 0.025*float64(dim)) }
 
 // routeCost is for ranking the partitions and preparing to scan them.

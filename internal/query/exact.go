@@ -61,6 +61,7 @@ type exactBlock struct {
 	rows   []vector.Row
 	once   sync.Once
 	matrix *simd.Matrix
+	slack  float32
 }
 
 type exactBuffers struct {
@@ -93,11 +94,14 @@ func (b *exactBlock) offerAll(queries []*query) {
 
 // slack bounds the relative rounding error of a product and of the distance that it stands for.
 // Under dot that error, slack·‖q‖‖x‖, is at most slack·(‖q‖² + ‖x‖²).
-func slack(dim int) float32 { return float32(5*dim/2+32) * 0x1p-24 }
+func slack(dim int) float32 { return floatSlack(dim) + simd.ProductError(dim) }
+
+func floatSlack(dim int) float32 { return float32(5*dim/2+32) * 0x1p-24 }
 
 func (b *exactBlock) pack(scaled []float32) {
 	b.matrix = matrices.Get().(*simd.Matrix)
 	b.matrix.Reset(len(b.rows), len(scaled))
+	b.slack = slack(len(scaled))
 	for i, row := range b.rows {
 		values, bias := row.Values, &b.matrix.Bias[i]
 		switch {
@@ -105,9 +109,9 @@ func (b *exactBlock) pack(scaled []float32) {
 			clear(scaled) // its products might overflow or vanish, so it is always shortlisted
 			values, *bias = scaled, -infinity
 		case b.metric == vector.L2:
-			*bias = (1 - slack(len(values))) * row.Square
+			*bias = (1 - b.slack) * row.Square
 		case b.metric == vector.Dot:
-			*bias = -slack(len(values)) * row.Square
+			*bias = -b.slack * row.Square
 		default:
 			vector.Scale(scaled, values, row.Scale)
 			values = scaled
@@ -118,14 +122,14 @@ func (b *exactBlock) pack(scaled []float32) {
 
 // threshold returns the score above which a row cannot be within the query's limit.
 func (b *exactBlock) threshold(q *query) float32 {
-	limit, slack := q.best.Limit(), slack(len(q.Values))
+	limit, slack := q.best.Limit(), b.slack
 	switch b.metric {
 	case vector.L2:
 		limit = (1+slack)*limit*limit - (1-slack)*q.Square
 	case vector.Dot:
 		limit += slack * q.Square
 	default:
-		limit += 4*slack - 1
+		limit += slack + 3*floatSlack(len(q.Values)) - 1
 	}
 	return min(limit, math.MaxFloat32)
 }
@@ -144,7 +148,7 @@ func (b *exactBlock) offerShortlist(queries []*query) {
 	}
 	b.matrix.Product(buffers.scores, buffers.queries[:len(queries)], buffers.scales[:])
 	for i, q := range queries {
-		if q.Square < vector.MaxSafeSquare {
+		if q.Square > vector.MinSafeSquare && q.Square < vector.MaxSafeSquare {
 			b.offerScored(q, buffers.scores[i*width:][:width], buffers.masks)
 		} else {
 			b.offerAll(queries[i : i+1])

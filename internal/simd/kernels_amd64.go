@@ -35,10 +35,16 @@ func argMinAVX2(x []float32) int
 func atMostAVX2(masks []uint32, x []float32, limit float32)
 
 //go:noescape
-func mulTileAVX2(rows **float32, scales *float32, panels []float32, bias *float32, out *float32, dim int, stride int)
+func mulTileAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 
 //go:noescape
-func mulRowAVX2(rows **float32, scales *float32, panels []float32, bias *float32, out *float32, dim int, stride int)
+func mulTwoAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+
+//go:noescape
+func roundAVX2(pairs []uint32, x []float32, scale float32)
+
+//go:noescape
+func mulRowAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 
 //go:noescape
 func fieldDot1AVX2(code []byte, q []int16) int32

@@ -633,19 +633,18 @@ repeat:
 	VZEROUPPER
 	RET
 
-// func mulTileAVX2(rows **float32, scales *float32, panels []float32, bias *float32, out *float32, dim int, stride int)
+// func mulTileAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·mulTileAVX2(SB), NOSPLIT, $0-72
-	MOVQ rows+0(FP), AX
-	MOVQ (AX), CX
-	MOVQ 8(AX), DX
-	MOVQ 16(AX), BX
-	MOVQ 24(AX), SI
-	MOVQ 32(AX), DI
-	MOVQ 40(AX), AX
-	MOVQ panels_base+16(FP), R8
-	MOVQ dim+56(FP), R9
-	XORQ R10, R10
+TEXT ·mulTileAVX2(SB), NOSPLIT, $0-80
+	MOVQ dim+64(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (DX)(AX*4), BX
+	LEAQ (BX)(AX*4), SI
+	LEAQ (SI)(AX*4), DI
+	LEAQ (DI)(AX*4), R8
+	LEAQ (R8)(AX*4), R9
+	MOVQ panels_base+16(FP), R10
+	XORQ CX, CX
 
 pass:
 	VPXOR Y0, Y0, Y0
@@ -663,91 +662,251 @@ pass:
 	XORQ  R11, R11
 
 dimension:
-	VMOVUPS      (R8), Y12
-	VMOVUPS      32(R8), Y13
-	VBROADCASTSS (CX)(R11*4), Y14
-	VFMADD231PS  Y12, Y14, Y0
-	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (DX)(R11*4), Y14
-	VFMADD231PS  Y12, Y14, Y2
-	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (BX)(R11*4), Y14
-	VFMADD231PS  Y12, Y14, Y4
-	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (SI)(R11*4), Y14
-	VFMADD231PS  Y12, Y14, Y6
-	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (DI)(R11*4), Y14
-	VFMADD231PS  Y12, Y14, Y8
-	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (AX)(R11*4), Y14
-	VFMADD231PS  Y12, Y14, Y10
-	VFMADD231PS  Y13, Y14, Y11
-	ADDQ         $0x40, R8
+	VMOVUPS      (R10), Y12
+	VMOVUPS      32(R10), Y13
+	VPBROADCASTD (DX)(R11*4), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y0, Y0
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y1, Y1
+	VPBROADCASTD (BX)(R11*4), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y2, Y2
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y3, Y3
+	VPBROADCASTD (SI)(R11*4), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y4, Y4
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y5, Y5
+	VPBROADCASTD (DI)(R11*4), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y6, Y6
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y7, Y7
+	VPBROADCASTD (R8)(R11*4), Y14
+	VPMADDWD     Y12, Y14, Y15
+	VPADDD       Y15, Y8, Y8
+	VPMADDWD     Y13, Y14, Y14
+	VPADDD       Y14, Y9, Y9
+	VPBROADCASTD (R9)(R11*4), Y14
+	VPMADDWD     Y12, Y14, Y12
+	VPADDD       Y12, Y10, Y10
+	VPMADDWD     Y13, Y14, Y12
+	VPADDD       Y12, Y11, Y11
+	ADDQ         $0x40, R10
 	INCQ         R11
-	CMPQ         R11, R9
+	CMPQ         R11, AX
 	JL           dimension
+	MOVQ         units+48(FP), R11
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       (R11)(CX*4), Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       32(R11)(CX*4), Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       (R11)(CX*4), Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       32(R11)(CX*4), Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       (R11)(CX*4), Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       32(R11)(CX*4), Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       (R11)(CX*4), Y6, Y6
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       32(R11)(CX*4), Y7, Y7
+	VCVTDQ2PS    Y8, Y8
+	VMULPS       (R11)(CX*4), Y8, Y8
+	VCVTDQ2PS    Y9, Y9
+	VMULPS       32(R11)(CX*4), Y9, Y9
+	VCVTDQ2PS    Y10, Y10
+	VMULPS       (R11)(CX*4), Y10, Y10
+	VCVTDQ2PS    Y11, Y11
+	VMULPS       32(R11)(CX*4), Y11, Y11
 	MOVQ         scales+8(FP), R11
 	MOVQ         bias+40(FP), R12
-	MOVQ         out+48(FP), R13
-	MOVQ         stride+64(FP), R14
+	MOVQ         out+56(FP), R13
+	MOVQ         stride+72(FP), R14
 	VBROADCASTSS (R11), Y12
-	VFMADD213PS  (R12)(R10*4), Y12, Y0
-	VMOVUPS      Y0, (R13)(R10*4)
-	VFMADD213PS  32(R12)(R10*4), Y12, Y1
-	VMOVUPS      Y1, 32(R13)(R10*4)
+	VFMADD213PS  (R12)(CX*4), Y12, Y0
+	VMOVUPS      Y0, (R13)(CX*4)
+	VFMADD213PS  32(R12)(CX*4), Y12, Y1
+	VMOVUPS      Y1, 32(R13)(CX*4)
 	LEAQ         (R13)(R14*4), R13
 	VBROADCASTSS 4(R11), Y0
-	VFMADD213PS  (R12)(R10*4), Y0, Y2
-	VMOVUPS      Y2, (R13)(R10*4)
-	VFMADD213PS  32(R12)(R10*4), Y0, Y3
-	VMOVUPS      Y3, 32(R13)(R10*4)
+	VFMADD213PS  (R12)(CX*4), Y0, Y2
+	VMOVUPS      Y2, (R13)(CX*4)
+	VFMADD213PS  32(R12)(CX*4), Y0, Y3
+	VMOVUPS      Y3, 32(R13)(CX*4)
 	LEAQ         (R13)(R14*4), R13
 	VBROADCASTSS 8(R11), Y0
-	VFMADD213PS  (R12)(R10*4), Y0, Y4
-	VMOVUPS      Y4, (R13)(R10*4)
-	VFMADD213PS  32(R12)(R10*4), Y0, Y5
-	VMOVUPS      Y5, 32(R13)(R10*4)
+	VFMADD213PS  (R12)(CX*4), Y0, Y4
+	VMOVUPS      Y4, (R13)(CX*4)
+	VFMADD213PS  32(R12)(CX*4), Y0, Y5
+	VMOVUPS      Y5, 32(R13)(CX*4)
 	LEAQ         (R13)(R14*4), R13
 	VBROADCASTSS 12(R11), Y0
-	VFMADD213PS  (R12)(R10*4), Y0, Y6
-	VMOVUPS      Y6, (R13)(R10*4)
-	VFMADD213PS  32(R12)(R10*4), Y0, Y7
-	VMOVUPS      Y7, 32(R13)(R10*4)
+	VFMADD213PS  (R12)(CX*4), Y0, Y6
+	VMOVUPS      Y6, (R13)(CX*4)
+	VFMADD213PS  32(R12)(CX*4), Y0, Y7
+	VMOVUPS      Y7, 32(R13)(CX*4)
 	LEAQ         (R13)(R14*4), R13
 	VBROADCASTSS 16(R11), Y0
-	VFMADD213PS  (R12)(R10*4), Y0, Y8
-	VMOVUPS      Y8, (R13)(R10*4)
-	VFMADD213PS  32(R12)(R10*4), Y0, Y9
-	VMOVUPS      Y9, 32(R13)(R10*4)
+	VFMADD213PS  (R12)(CX*4), Y0, Y8
+	VMOVUPS      Y8, (R13)(CX*4)
+	VFMADD213PS  32(R12)(CX*4), Y0, Y9
+	VMOVUPS      Y9, 32(R13)(CX*4)
 	LEAQ         (R13)(R14*4), R13
 	VBROADCASTSS 20(R11), Y0
-	VFMADD213PS  (R12)(R10*4), Y0, Y10
-	VMOVUPS      Y10, (R13)(R10*4)
-	VFMADD213PS  32(R12)(R10*4), Y0, Y11
-	VMOVUPS      Y11, 32(R13)(R10*4)
+	VFMADD213PS  (R12)(CX*4), Y0, Y10
+	VMOVUPS      Y10, (R13)(CX*4)
+	VFMADD213PS  32(R12)(CX*4), Y0, Y11
+	VMOVUPS      Y11, 32(R13)(CX*4)
 	LEAQ         (R13)(R14*4), R13
-	ADDQ         $0x10, R10
-	MOVQ         R10, R11
-	IMULQ        R9, R11
+	ADDQ         $0x10, CX
+	MOVQ         CX, R11
+	IMULQ        AX, R11
 	MOVQ         panels_len+24(FP), R12
 	CMPQ         R11, R12
 	JL           pass
 	VZEROUPPER
 	RET
 
-// func mulRowAVX2(rows **float32, scales *float32, panels []float32, bias *float32, out *float32, dim int, stride int)
+// func mulTwoAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 // Requires: AVX, AVX2, FMA3
-TEXT ·mulRowAVX2(SB), NOSPLIT, $0-72
-	MOVQ rows+0(FP), AX
-	MOVQ (AX), AX
-	MOVQ panels_base+16(FP), CX
-	MOVQ dim+56(FP), DX
-	XORQ BX, BX
+TEXT ·mulTwoAVX2(SB), NOSPLIT, $0-80
+	MOVQ dim+64(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (DX)(AX*4), BX
+	MOVQ panels_base+16(FP), SI
+	XORQ CX, CX
 
 pass:
-	IMUL3Q $0x40, DX, SI
-	ADDQ   CX, SI
+	IMUL3Q $0x40, AX, DI
+	ADDQ   SI, DI
+	VPXOR  Y0, Y0, Y0
+	VPXOR  Y1, Y1, Y1
+	VPXOR  Y2, Y2, Y2
+	VPXOR  Y3, Y3, Y3
+	VPXOR  Y4, Y4, Y4
+	VPXOR  Y5, Y5, Y5
+	VPXOR  Y6, Y6, Y6
+	VPXOR  Y7, Y7, Y7
+	XORQ   R8, R8
+
+dimension:
+	VMOVUPS      (SI), Y8
+	VMOVUPS      32(SI), Y9
+	VMOVUPS      (DI), Y10
+	VMOVUPS      32(DI), Y11
+	VPBROADCASTD (DX)(R8*4), Y12
+	VPMADDWD     Y8, Y12, Y13
+	VPADDD       Y13, Y0, Y0
+	VPMADDWD     Y9, Y12, Y13
+	VPADDD       Y13, Y1, Y1
+	VPMADDWD     Y10, Y12, Y13
+	VPADDD       Y13, Y2, Y2
+	VPMADDWD     Y11, Y12, Y12
+	VPADDD       Y12, Y3, Y3
+	VPBROADCASTD (BX)(R8*4), Y12
+	VPMADDWD     Y8, Y12, Y8
+	VPADDD       Y8, Y4, Y4
+	VPMADDWD     Y9, Y12, Y8
+	VPADDD       Y8, Y5, Y5
+	VPMADDWD     Y10, Y12, Y8
+	VPADDD       Y8, Y6, Y6
+	VPMADDWD     Y11, Y12, Y8
+	VPADDD       Y8, Y7, Y7
+	ADDQ         $0x40, SI
+	ADDQ         $0x40, DI
+	INCQ         R8
+	CMPQ         R8, AX
+	JL           dimension
+	MOVQ         DI, SI
+	MOVQ         units+48(FP), DI
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       (DI)(CX*4), Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       32(DI)(CX*4), Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       64(DI)(CX*4), Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       96(DI)(CX*4), Y3, Y3
+	VCVTDQ2PS    Y4, Y4
+	VMULPS       (DI)(CX*4), Y4, Y4
+	VCVTDQ2PS    Y5, Y5
+	VMULPS       32(DI)(CX*4), Y5, Y5
+	VCVTDQ2PS    Y6, Y6
+	VMULPS       64(DI)(CX*4), Y6, Y6
+	VCVTDQ2PS    Y7, Y7
+	VMULPS       96(DI)(CX*4), Y7, Y7
+	MOVQ         scales+8(FP), DI
+	MOVQ         bias+40(FP), R8
+	MOVQ         out+56(FP), R9
+	MOVQ         stride+72(FP), R10
+	VBROADCASTSS (DI), Y8
+	VFMADD213PS  (R8)(CX*4), Y8, Y0
+	VMOVUPS      Y0, (R9)(CX*4)
+	VFMADD213PS  32(R8)(CX*4), Y8, Y1
+	VMOVUPS      Y1, 32(R9)(CX*4)
+	VFMADD213PS  64(R8)(CX*4), Y8, Y2
+	VMOVUPS      Y2, 64(R9)(CX*4)
+	VFMADD213PS  96(R8)(CX*4), Y8, Y3
+	VMOVUPS      Y3, 96(R9)(CX*4)
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS 4(DI), Y0
+	VFMADD213PS  (R8)(CX*4), Y0, Y4
+	VMOVUPS      Y4, (R9)(CX*4)
+	VFMADD213PS  32(R8)(CX*4), Y0, Y5
+	VMOVUPS      Y5, 32(R9)(CX*4)
+	VFMADD213PS  64(R8)(CX*4), Y0, Y6
+	VMOVUPS      Y6, 64(R9)(CX*4)
+	VFMADD213PS  96(R8)(CX*4), Y0, Y7
+	VMOVUPS      Y7, 96(R9)(CX*4)
+	LEAQ         (R9)(R10*4), R9
+	ADDQ         $0x20, CX
+	MOVQ         CX, DI
+	IMULQ        AX, DI
+	MOVQ         panels_len+24(FP), R8
+	CMPQ         DI, R8
+	JL           pass
+	VZEROUPPER
+	RET
+
+// func roundAVX2(pairs []uint32, x []float32, scale float32)
+// Requires: AVX, AVX2
+TEXT ·roundAVX2(SB), NOSPLIT, $0-52
+	MOVQ         pairs_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS scale+48(FP), Y0
+	MOVQ         x_len+32(FP), DX
+
+repeat:
+	VMULPS    (CX), Y0, Y1
+	VCVTPS2DQ Y1, Y1
+	VMULPS    32(CX), Y0, Y2
+	VCVTPS2DQ Y2, Y2
+	VPACKSSDW Y2, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VMOVDQU   Y1, (AX)
+	ADDQ      $0x40, CX
+	ADDQ      $0x20, AX
+	SUBQ      $0x10, DX
+	JG        repeat
+	VZEROUPPER
+	RET
+
+// func mulRowAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·mulRowAVX2(SB), NOSPLIT, $0-80
+	MOVQ dim+64(FP), AX
+	MOVQ rows+0(FP), DX
+	MOVQ panels_base+16(FP), BX
+	XORQ CX, CX
+
+pass:
+	IMUL3Q $0x40, AX, SI
+	ADDQ   BX, SI
 	VPXOR  Y0, Y0, Y0
 	VPXOR  Y1, Y1, Y1
 	VPXOR  Y2, Y2, Y2
@@ -755,34 +914,47 @@ pass:
 	XORQ   DI, DI
 
 dimension:
-	VBROADCASTSS (AX)(DI*4), Y4
-	VFMADD231PS  (CX), Y4, Y0
-	VFMADD231PS  32(CX), Y4, Y1
-	VFMADD231PS  (SI), Y4, Y2
-	VFMADD231PS  32(SI), Y4, Y3
-	ADDQ         $0x40, CX
+	VPBROADCASTD (DX)(DI*4), Y4
+	VPMADDWD     (BX), Y4, Y5
+	VPADDD       Y5, Y0, Y0
+	VPMADDWD     32(BX), Y4, Y5
+	VPADDD       Y5, Y1, Y1
+	VPMADDWD     (SI), Y4, Y5
+	VPADDD       Y5, Y2, Y2
+	VPMADDWD     32(SI), Y4, Y4
+	VPADDD       Y4, Y3, Y3
+	ADDQ         $0x40, BX
 	ADDQ         $0x40, SI
 	INCQ         DI
-	CMPQ         DI, DX
+	CMPQ         DI, AX
 	JL           dimension
-	MOVQ         SI, CX
+	MOVQ         SI, BX
+	MOVQ         units+48(FP), SI
+	VCVTDQ2PS    Y0, Y0
+	VMULPS       (SI)(CX*4), Y0, Y0
+	VCVTDQ2PS    Y1, Y1
+	VMULPS       32(SI)(CX*4), Y1, Y1
+	VCVTDQ2PS    Y2, Y2
+	VMULPS       64(SI)(CX*4), Y2, Y2
+	VCVTDQ2PS    Y3, Y3
+	VMULPS       96(SI)(CX*4), Y3, Y3
 	MOVQ         scales+8(FP), SI
 	MOVQ         bias+40(FP), DI
-	MOVQ         out+48(FP), R8
-	MOVQ         stride+64(FP), R9
+	MOVQ         out+56(FP), R8
+	MOVQ         stride+72(FP), R9
 	VBROADCASTSS (SI), Y4
-	VFMADD213PS  (DI)(BX*4), Y4, Y0
-	VMOVUPS      Y0, (R8)(BX*4)
-	VFMADD213PS  32(DI)(BX*4), Y4, Y1
-	VMOVUPS      Y1, 32(R8)(BX*4)
-	VFMADD213PS  64(DI)(BX*4), Y4, Y2
-	VMOVUPS      Y2, 64(R8)(BX*4)
-	VFMADD213PS  96(DI)(BX*4), Y4, Y3
-	VMOVUPS      Y3, 96(R8)(BX*4)
+	VFMADD213PS  (DI)(CX*4), Y4, Y0
+	VMOVUPS      Y0, (R8)(CX*4)
+	VFMADD213PS  32(DI)(CX*4), Y4, Y1
+	VMOVUPS      Y1, 32(R8)(CX*4)
+	VFMADD213PS  64(DI)(CX*4), Y4, Y2
+	VMOVUPS      Y2, 64(R8)(CX*4)
+	VFMADD213PS  96(DI)(CX*4), Y4, Y3
+	VMOVUPS      Y3, 96(R8)(CX*4)
 	LEAQ         (R8)(R9*4), R8
-	ADDQ         $0x20, BX
-	MOVQ         BX, SI
-	IMULQ        DX, SI
+	ADDQ         $0x20, CX
+	MOVQ         CX, SI
+	IMULQ        AX, SI
 	MOVQ         panels_len+24(FP), DI
 	CMPQ         SI, DI
 	JL           pass

@@ -14,6 +14,7 @@ var portable = kernels{
 	prefetch:        func([]byte) {},
 	argMin:          portableArgMin,
 	atMost:          portableAtMost,
+	round:           portableRound,
 	product:         portableProduct,
 	fieldDot:        portableFieldDot,
 	byteDots:        portableByteDots,
@@ -109,18 +110,29 @@ func portableAtMost(masks []uint32, x []float32, limit float32) {
 	}
 }
 
-func portableProduct(out []float32, rows [][]float32, scales []float32, m *Matrix) {
-	for r, row := range rows {
-		for c := 0; c < len(m.Bias); c += panelColumns / 2 {
-			panel := m.panels[c/panelColumns*panelColumns*m.dim+c%panelColumns:]
-			var s0, s1, s2, s3, s4, s5, s6, s7 float32
-			for d, value := range row[:m.dim] {
-				p := (*[8]float32)(panel[d*panelColumns:])
-				s0, s1, s2, s3 = s0+value*p[0], s1+value*p[1], s2+value*p[2], s3+value*p[3]
-				s4, s5, s6, s7 = s4+value*p[4], s5+value*p[5], s6+value*p[6], s7+value*p[7]
+func portableRound(pairs []pair, x []float32, scale float32) {
+	for i, value := range x {
+		rounded := pair(uint16(int16(math.RoundToEven(float64(value * scale)))))
+		if i%2 == 0 {
+			pairs[i/2] = rounded
+		} else {
+			pairs[i/2] |= rounded << 16
+		}
+	}
+}
+
+func portableProduct(out []float32, rows []pair, scales []float32, m *Matrix) {
+	for r, scale := range scales {
+		for c := 0; c < len(m.Bias); c += 4 {
+			panel := m.panels[c/panelColumns*panelColumns*m.pairs+c%panelColumns:]
+			var s0, s1, s2, s3 int32
+			for d, value := range rows[r*m.pairs:][:m.pairs] {
+				low, high, p := int32(int16(value)), int32(value)>>16, (*[4]pair)(panel[d*panelColumns:])
+				times := func(other pair) int32 { return low*int32(int16(other)) + high*(int32(other)>>16) }
+				s0, s1, s2, s3 = s0+times(p[0]), s1+times(p[1]), s2+times(p[2]), s3+times(p[3])
 			}
-			for i, sum := range [...]float32{s0, s1, s2, s3, s4, s5, s6, s7} {
-				out[r*len(m.Bias)+c+i] = m.Bias[c+i] + scales[r]*sum
+			for i, sum := range [...]int32{s0, s1, s2, s3} {
+				out[r*len(m.Bias)+c+i] = m.Bias[c+i] + scale*(float32(sum)*m.units[c+i])
 			}
 		}
 	}

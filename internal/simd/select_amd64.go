@@ -25,6 +25,7 @@ func fastest() kernels {
 		prefetch:        prefetchAVX2,
 		argMin:          argMinAVX2,
 		atMost:          atMostAVX2,
+		round:           roundAVX2,
 		product:         productAVX2,
 		fieldDot:        fieldDotAVX2,
 		byteDots: func(out *[8]int32, a, b []byte, q *[4][]int16) {
@@ -37,31 +38,30 @@ func fastest() kernels {
 	}
 }
 
-// cachedPanelValues is how much of a matrix all rows pass over before the next part: half a level-2 cache.
-const cachedPanelValues = 64 << 10
+// cachedPairs is how much of a matrix all rows pass over before the next part: half a level-2 cache.
+const cachedPairs = 64 << 10
 
-func productAVX2(out []float32, rows [][]float32, scales []float32, m *Matrix) {
+func productAVX2(out []float32, rows []pair, scales []float32, m *Matrix) {
 	stride, used := len(m.Bias), RoundUp(m.columns, panelColumns)
-	span := max(1, cachedPanelValues/m.dim/BlockRows) * BlockRows
+	span := max(1, cachedPairs/m.pairs/BlockRows) * BlockRows
 	for first := 0; first < stride; first += span {
-		panels := m.panels[first*m.dim : min(first+span, stride)*m.dim]
-		for r := 0; r < len(rows); {
-			var tile [TileRows]*float32
-			if len(rows) < TileRows {
-				tile[0] = &rows[r][0]
-				mulRowAVX2(&tile[0], &scales[r], panels, &m.Bias[first], &out[r*stride+first], m.dim, stride)
+		panels := m.panels[first*m.pairs : min(first+span, stride)*m.pairs]
+		tiled := panels[:min(len(panels), (used-first)*m.pairs)]
+		for r := 0; r < len(scales); {
+			switch left := len(scales) - r; {
+			case left >= TileRows:
+				mulTileAVX2(&rows[r*m.pairs], &scales[r], tiled, &m.Bias[first], &m.units[first], &out[r*stride+first], m.pairs, stride)
+				r += TileRows
+			case left >= 2:
+				mulTwoAVX2(&rows[r*m.pairs], &scales[r], panels, &m.Bias[first], &m.units[first], &out[r*stride+first], m.pairs, stride)
+				r += 2
+			default:
+				mulRowAVX2(&rows[r*m.pairs], &scales[r], panels, &m.Bias[first], &m.units[first], &out[r*stride+first], m.pairs, stride)
 				r++
-				continue
 			}
-			r = min(r, len(rows)-TileRows) // the last tile overlaps the one before it
-			for i := range tile {
-				tile[i] = &rows[r+i][0]
-			}
-			mulTileAVX2(&tile[0], &scales[r], panels[:min(len(panels), (used-first)*m.dim)], &m.Bias[first], &out[r*stride+first], m.dim, stride)
-			r += TileRows
 		}
 	}
-	for r := range rows {
+	for r := range scales {
 		copy(out[r*stride+used:], m.Bias[used:]) // a last panel of padding
 	}
 }

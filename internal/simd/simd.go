@@ -19,7 +19,8 @@ type kernels struct {
 	prefetch        func(data []byte)
 	argMin          func(x []float32) int
 	atMost          func(masks []uint32, x []float32, limit float32)
-	product         func(out []float32, rows [][]float32, scales []float32, m *Matrix)
+	round           func(pairs []pair, x []float32, scale float32)
+	product         func(out []float32, rows []pair, scales []float32, m *Matrix)
 	fieldDot        func(code []byte, width int, q []int16) int32
 	byteDots        func(out *[8]int32, a, b []byte, q *[4][]int16)
 	tableSum        func(code []byte, tables []float32) float32

@@ -135,6 +135,25 @@ func TestProductDoesNotDependOnItsBatch(t *testing.T) {
 	}
 }
 
+// Equal values all round the same way, which is the worst case.
+func TestProductIsWithinItsError(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 6))
+	for dim := 1; dim < 70_000; dim += 1 + dim/8 {
+		for _, v := range [][]float32{normals(rng, dim), slices.Repeat([]float32{-3e12}, dim), append(make([]float32, dim-1), 1e-14)} {
+			m, out, square := new(Matrix), make([]float32, BlockRows), 0.0
+			m.Reset(1, dim)
+			m.Set(0, v)
+			m.Product(out, [][]float32{v}, []float32{1})
+			for _, value := range v {
+				square += float64(value) * float64(value)
+			}
+			if off := math.Abs(float64(out[0])/square - 1); !(off <= float64(ProductError(dim))) {
+				t.Fatalf("dimension %d: off by %v, beyond %v", dim, off, ProductError(dim))
+			}
+		}
+	}
+}
+
 func TestScanEstimatesSignedSums(t *testing.T) {
 	const rows = 3 * BlockRows
 	for _, dim := range []int{16, 64, 320, 4160, 65536} {

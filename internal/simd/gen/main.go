@@ -36,6 +36,8 @@ func main() {
 	argMin()
 	atMost()
 	product("mulTileAVX2", 6, 1)
+	product("mulTwoAVX2", 2, 2)
+	round()
 	product("mulRowAVX2", 1, 2)
 	for width := 1; width <= 8; width *= 2 {
 		fieldDot(width)

@@ -6,21 +6,37 @@ import (
 	"github.com/mmcloughlin/avo/reg"
 )
 
-const panelBytes = 2 * laneBytes // of one dimension of a panel
+const panelBytes = 2 * laneBytes // of one pair of dimensions of a panel
 
-// product multiplies rows by panels, width panels a pass. Every output is one chain of fused multiply-adds
-// in dimension order, so all shapes give the same bits.
+func round() {
+	kernel("roundAVX2", "func(pairs []uint32, x []float32, scale float32)")
+	pairs, x, scale := base("pairs"), base("x"), broadcast("scale")
+	repeat(length("x"), 2*lanes, func() {
+		halves := [2]reg.VecVirtual{YMM(), YMM()}
+		for i, half := range halves {
+			VMULPS(Mem{Base: x, Disp: i * laneBytes}, scale, half)
+			VCVTPS2DQ(half, half)
+		}
+		VPACKSSDW(halves[1], halves[0], halves[0])
+		VPERMQ(U8(0xd8), halves[0], halves[0])
+		VMOVDQU(halves[0], Mem{Base: pairs})
+		ADDQ(U8(2*laneBytes), x)
+		ADDQ(U8(laneBytes), pairs)
+	})
+	finish()
+}
+
+// product multiplies rows by panels, width panels a pass. The sums are exact, so all shapes give the same bits.
 func product(name string, rows, width int) {
-	kernel(name, "func(rows **float32, scales *float32, panels []float32, bias, out *float32, dim, stride int)")
-	rowList := Load(Param("rows"), GP64())
-	row := make([]reg.Register, rows)
-	for r := range row {
-		row[r] = GP64()
-		MOVQ(Mem{Base: rowList, Disp: 8 * r}, row[r])
+	kernel(name, "func(rows *uint32, scales *float32, panels []uint32, bias, units, out *float32, dim, stride int)")
+	dim, column := Load(Param("dim"), GP64()), GP64()
+	row := []reg.Register{Load(Param("rows"), GP64())}
+	for r := 1; r < rows; r++ {
+		row = append(row, GP64())
+		LEAQ(Mem{Base: row[r-1], Index: dim, Scale: 4}, row[r])
 	}
 	panel := make([]reg.Register, width)
 	panel[0] = base("panels")
-	dim, column := Load(Param("dim"), GP64()), GP64()
 	XORQ(column, column)
 
 	Label("pass")
@@ -50,9 +66,11 @@ func product(name string, rows, width int) {
 	}
 	for r := range row {
 		value := YMM()
-		VBROADCASTSS(Mem{Base: row[r], Index: d, Scale: 4}, value)
+		VPBROADCASTD(Mem{Base: row[r], Index: d, Scale: 4}, value)
 		for c, values := range columns {
-			VFMADD231PS(values, value, sums[r][c])
+			products := YMM()
+			VPMADDWD(values, value, products)
+			VPADDD(products, sums[r][c], sums[r][c])
 		}
 	}
 	for _, p := range panel {
@@ -65,6 +83,13 @@ func product(name string, rows, width int) {
 		MOVQ(panel[width-1], panel[0])
 	}
 
+	units := Load(Param("units"), GP64())
+	for r := range sums {
+		for c, sum := range sums[r] {
+			VCVTDQ2PS(sum, sum)
+			VMULPS(Mem{Base: units, Index: column, Scale: 4, Disp: c * laneBytes}, sum, sum)
+		}
+	}
 	scales, bias := Load(Param("scales"), GP64()), Load(Param("bias"), GP64())
 	out, stride := Load(Param("out"), GP64()), Load(Param("stride"), GP64())
 	for r := range sums {
