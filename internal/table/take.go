@@ -20,6 +20,9 @@ const NoRow = math.MaxUint64
 // pagedFrom is the size of a column in a row group from which taking rows by page is worth reading the page index.
 const pagedFrom = 512 << 10
 
+// fewestShared is how many rows make it worth waking other cores.
+const fewestShared = 64
+
 // taking is the rows to take from one fragment, in the order wanted.
 type taking struct {
 	fragment Fragment
@@ -45,6 +48,9 @@ func (s *Snapshot) take(ctx context.Context, env work.Env, names []string, ids [
 		return nil, nil
 	}
 	takings, refs := s.byFragment(ids, keep)
+	if len(ids) < fewestShared {
+		env.Threads = 1
+	}
 	env = store.Waiting(env, s.Remote())
 	schema, pieces := s.Project(names), make([]arrow.Array, len(names)*len(takings))
 	err := env.For(ctx, len(pieces), func(_, i int) (err error) {
@@ -153,14 +159,22 @@ func (t taking) fromPages(ctx context.Context, file *fragmentFile, field arrow.F
 	})
 }
 
-// gather takes each unit's rows as it is decoded, so that only one is held at a time.
+// gather holds a few megabytes of whole units. From the rest it takes the rows as each is decoded.
 func (t taking) gather(of arrow.DataType, units []unit, decode func(i int) (arrow.Array, error)) (arrow.Array, error) {
 	pieces, result := make([]arrow.Array, len(units)), make([]columns.Ref, len(t.ids))
 	var refs []columns.Ref
+	room := min(8<<20, work.Memory()/256)
 	for i, u := range units {
 		whole, err := decode(i)
 		if err != nil {
 			return nil, err
+		}
+		if room -= columns.Bytes(whole); room >= 0 {
+			for j, row := range u.rows {
+				result[u.places[j]] = columns.Ref{Array: int32(i), Row: row}
+			}
+			pieces[i] = whole
+			continue
 		}
 		refs = refs[:0]
 		for j, row := range u.rows {
