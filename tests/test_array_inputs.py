@@ -47,7 +47,7 @@ def test_npy_types_and_orders(adjoin, order):
 def test_npy_versions_and_shapes(adjoin):
     values = normal(5, 3)
     for version in (1, 0), (2, 0), (3, 0):
-        with open("a", "wb") as file:
+        with Path("a").open("wb") as file:
             np.lib.format.write_array(file, values, version)
         assert_reads(adjoin, values, "a")
     for saved in values[:, None], np.asfortranarray(values[:, None]), values[:, :, None]:
@@ -105,7 +105,8 @@ def test_npz_checksum(adjoin):
 
 
 def test_benchmark_formats(adjoin):
-    types = dict(fvecs="f4", ivecs="i4", bvecs="u1", fbin="f4", ibin="i4", u8bin="u1", i8bin="i1")
+    types = {"fvecs": "f4", "ivecs": "i4", "bvecs": "u1"}
+    types |= {"fbin": "f4", "ibin": "i4", "u8bin": "u1", "i8bin": "i1"}
     for layout, code in types.items():
         values = np.random.default_rng(0).integers(-99, 99, (7, 640)).astype(code)
         content = flat(values, layout)  # 640 starts as a pickle does
@@ -128,7 +129,7 @@ def test_binary_word2vec(adjoin, end):
     rows = (t.encode() + b" " + v.tobytes() + end for t, v in zip(tokens, values, strict=True))
     Path("w.bin").write_bytes(b"4 10\n" + b"".join(rows))
     table = adjoin.table("export", "w.bin")
-    assert table.to_pydict() == {"token": tokens, "vector": values.tolist()}
+    assert table.to_pydict() == {"id": tokens, "vector": values.tolist()}
 
 
 def test_any_format_compressed_piped_or_misnamed(adjoin):
@@ -138,6 +139,11 @@ def test_any_format_compressed_piped_or_misnamed(adjoin):
     Path("a.fvecs").write_bytes(flat(values, "fvecs"))
     save("a.parquet", id=range(6), vector=vectors(values))
     feather.write_feather(pa.table({"id": range(6), "vector": vectors(values)}), "a.arrow")
+    Path("a.json").write_text(str(values.tolist()))
+    zipped = gzip.compress(Path("a.json").read_bytes())
+    assert_reads(adjoin, values, "-", stdin=zipped)
+    Path("cut").write_bytes(zipped[:-3])
+    adjoin.fails("export", "cut", saying=["cut", "truncated"])
     os.mkfifo("fifo")
     for name in "a.npy", "a.npz", "a.fvecs", "a.parquet", "a.arrow":
         plain = Path(name).read_bytes()
@@ -179,7 +185,11 @@ def test_attached_columns(adjoin):
     np.save("label.npy", [7, 8, 9])
     np.save("id.npy", ["x", "y", "z"])
     save("m.parquet", id=[5, 6, 7], n=[1, 2, 3])
+    Path("m.csv").write_text("ID;n\n007;1,5\n008;2\n009;3\n")
+    Path("m.jsonl").write_text('{"n": 1}\n{"n": 2}\n{}\n')
     for name, expected in {
+        "m.csv": {"ID": ["007", "008", "009"], "n": [1.5, 2, 3]},
+        "m.jsonl": {"id": [0, 1, 2], "n": [1, 2, None]},
         "title.txt": {"id": [0, 1, 2], "title": ['a, "b"', "", "007"]},
         "label.npy": {"id": [0, 1, 2], "label": [7, 8, 9]},
         "id.npy": {"id": ["x", "y", "z"]},
@@ -204,7 +214,9 @@ def test_self_join(adjoin):
     distances = np.linalg.norm(values[:, None] - values, axis=2)
     np.save("a.npy", values)
     np.save("id.npy", np.arange(30) + 100)
+    np.savetxt("a.csv", values, delimiter=",")
     for first, args in [
+        (0, ["a.cs*", "a.csv"]),
         (0, ["a.npy", "a.npy"]),
         (0, ["a.np*", "a.npy"]),
         (0, ["-", "-"]),
@@ -229,7 +241,7 @@ def test_refusals_say_what_to_do(adjoin):
     ]:
         np.save("a.npy", saved)
         adjoin.fails("export", "a.npy", saying=["a.npy", saying])
-    with open("a.npy", "wb") as file:
+    with Path("a.npy").open("wb") as file:
         np.save(file, values)
         np.save(file, values)
     adjoin.fails("export", "a.npy", saying=["goes on after the 3 rows"])

@@ -71,7 +71,7 @@ def test_binary_output_keeps_types(adjoin, extension):
 
 
 def test_csv_holds_no_formula(adjoin):
-    risky = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "\u200b=1", "＝1", "-"]
+    risky = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", "\r=1", " =1", "\u200b=1", "\uff1d1", "-"]
     safe = ["-5", "-1.5e-3", "a=b", "a;=1", "'", ""]
     texts = risky + safe
     save("a.parquet", **{"=name": texts, "n": [-1.5] * len(texts)})

@@ -36,7 +36,7 @@ func readWord2Vec(file File) (columns.Stream, error) {
 	if err := file.checkDimension(int64(dim)); err != nil {
 		return columns.Stream{}, err
 	}
-	schema := arrow.NewSchema([]arrow.Field{{Name: "token", Type: arrow.BinaryTypes.String, Nullable: true},
+	schema := arrow.NewSchema([]arrow.Field{{Name: "id", Type: arrow.BinaryTypes.String, Nullable: true},
 		{Name: vectorColumn, Type: float32Element.vectorType(), Nullable: true}}, nil)
 	return columns.Stream{Name: file.Name, Schema: schema, Batches: func(yield func(arrow.RecordBatch, error) bool) {
 		for first := int64(0); first < rows; {
