@@ -154,34 +154,43 @@ func isComment(cells []cell) bool {
 	return string(first) == "#" && slices.ContainsFunc(cells[1:], func(c cell) bool { return lookOf(c) == looksWord })
 }
 
-// preamble counts the titles and notes above the table. Unless a header follows them, only lines that cannot be
-// rows count, so that a damaged first row is reported rather than dropped.
+// preamble counts the titles and notes above the table. Unless a fuller header follows them, only lines that
+// cannot be rows count, so that a damaged first row is reported rather than dropped.
 func (s sample) preamble() int {
-	fullest, remarks := 0, 0
-	for _, r := range s.records {
-		fullest = max(fullest, min(r.filled(), s.width))
+	remarks := 0
+	for _, r := range s.records[:len(s.records)-1] {
+		title := len(r.cells) == 1 && s.width > 1 && r.typed() == 0
+		if comment := s.delimiter == ' ' && isComment(r.cells); !title && !comment {
+			break
+		}
+		remarks++
 	}
-	for i, r := range s.records[:len(s.records)-1] {
-		remark := len(r.cells) == 1 && s.width > 1 && r.typed() == 0 || s.delimiter == ' ' && isComment(r.cells)
-		if remark && remarks == i {
-			remarks++
+	start, fullest := remarks, 0
+	for i := remarks; i < len(s.records)-1 && s.records[i].count(looksVector) == 0; i++ {
+		r := s.records[i]
+		filled := r.filled()
+		if r.looks[0] == looksEmpty && filled == len(r.cells)-1 {
+			filled++
 		}
-		next := s.records[i+1]
-		groups := i+2 < len(s.records) && r.typed() == 0 && next.typed() == 0 && r.filled() < next.filled()-1 && s.records[i+2].typed() > 0
-		if !remark && !groups && (r.count(looksVector) > 0 || len(r.cells) >= s.width-1 && 2*r.filled() > fullest) {
-			return remarks
+		if headed, certain := s.hasHeader(i); (headed || !certain) && len(r.cells) == s.width && filled > fullest && s.headsData(i) {
+			start = i
 		}
-		if headed, _ := s.hasHeader(i + 1); headed && len(next.cells) == s.width && 2*next.filled() > fullest && s.startsData(i+2) &&
-			(remarks > i || slices.ContainsFunc(s.records[i+2:], func(r record) bool { return r.typed() > 0 })) {
-			return i + 1
-		}
+		fullest = max(fullest, filled)
 	}
-	return remarks
+	return start
 }
 
-// startsData is false where a fuller row of names follows.
-func (s sample) startsData(i int) bool {
-	return i >= len(s.records) || s.records[i].typed() > 0 || s.records[i].filled() <= s.records[i-1].filled()
+// headsData reports whether values follow record i, in a column where it has a name or a dimension's number.
+func (s sample) headsData(i int) bool {
+	header := s.records[i]
+	return slices.ContainsFunc(s.records[i+1:], func(r record) bool {
+		for column, l := range r.looks[:min(len(r.looks), len(header.looks))] {
+			if l >= looksFraction && header.looks[column] >= looksWord || l >= looksWhole && header.looks[column] == looksWord {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // hasHeader judges a record by the ones below it.
