@@ -90,32 +90,36 @@ func fromViews(a arrow.Array, value func(int) []byte) arrow.Array {
 	return array.MakeFromData(b.NewArray().Data())
 }
 
-// Copy returns the batch in the canonical schema, sharing no memory with it.
-func Copy(schema *arrow.Schema, batch arrow.RecordBatch) (copied arrow.RecordBatch, err error) {
+// ownBatch checks a batch, and returns it in the canonical schema, made of what own makes of its columns.
+func ownBatch(schema *arrow.Schema, batch arrow.RecordBatch, own func(arrow.Array) (arrow.Array, error)) (owned arrow.RecordBatch, err error) {
 	err = fault.Guard(func() error {
 		arrays := make([]arrow.Array, batch.NumCols())
 		for i, column := range batch.Columns() {
-			own, err := copyArray(column)
+			if column.DataType().ID() == arrow.NULL {
+				arrays[i] = array.NewNull(column.Len())
+				continue
+			}
+			err := array.ValidateFull(column)
+			if err == nil {
+				arrays[i], err = own(column)
+			}
 			if err != nil {
 				return fault.New(fault.ErrInput, "column %q: %w", batch.ColumnName(i), err)
 			}
-			arrays[i] = own
 		}
-		copied = array.NewRecordBatch(schema, arrays, batch.NumRows())
+		owned = array.NewRecordBatch(schema, arrays, batch.NumRows())
 		return nil
 	})
-	return copied, err
+	return owned, err
 }
 
-func copyArray(a arrow.Array) (arrow.Array, error) {
-	if a.DataType().ID() == arrow.NULL {
-		return array.NewNull(a.Len()), nil
-	}
-	if err := array.ValidateFull(a); err != nil {
-		return nil, err
-	}
+func adoptArray(a arrow.Array) (arrow.Array, error) {
+	a.Retain()
+	return Conform(a)
+}
+
+func copyArray(a arrow.Array) (_ arrow.Array, err error) {
 	if _, encoded := a.(*array.Dictionary); !encoded {
-		var err error
 		if a, err = array.Concatenate([]arrow.Array{a}, Allocator); err != nil {
 			return nil, err
 		}

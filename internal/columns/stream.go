@@ -21,10 +21,19 @@ type Stream struct {
 
 // FromReader streams copies of a reader's batches. It does not release the reader.
 func FromReader(name string, reader array.RecordReader) (Stream, error) {
+	return fromReader(name, reader, copyArray)
+}
+
+// Adopt is FromReader without the copies, for a reader that gets new memory from Allocator for each batch.
+func Adopt(name string, reader array.RecordReader) (Stream, error) {
+	return fromReader(name, reader, adoptArray)
+}
+
+func fromReader(name string, reader array.RecordReader, own func(arrow.Array) (arrow.Array, error)) (Stream, error) {
 	schema, err := Canonical(reader.Schema())
 	return Stream{Name: name, Schema: schema, Batches: func(yield func(arrow.RecordBatch, error) bool) {
 		for reader.Next() {
-			batch, err := Copy(schema, reader.RecordBatch())
+			batch, err := ownBatch(schema, reader.RecordBatch(), own)
 			if err != nil {
 				err = fault.New(fault.ErrInput, "%s: %w", name, err)
 			}
@@ -36,6 +45,43 @@ func FromReader(name string, reader array.RecordReader) (Stream, error) {
 			yield(nil, fault.New(fault.ErrInput, "cannot read %s: %w", name, err))
 		}
 	}}, err
+}
+
+// Overlap reads batches on the caller's goroutine while consume takes them on another. It waits for consume.
+func Overlap(batches iter.Seq2[arrow.RecordBatch, error], consume func(iter.Seq2[arrow.RecordBatch, error]) error) (err error) {
+	handed, done := make(chan arrow.RecordBatch, 1), make(chan struct{})
+	var readErr error
+	go func() {
+		defer close(done)
+		err = fault.Guard(func() error {
+			return consume(func(yield func(arrow.RecordBatch, error) bool) {
+				for batch := range handed {
+					if !yield(batch, nil) {
+						return
+					}
+				}
+				if readErr != nil {
+					yield(nil, readErr)
+				}
+			})
+		})
+	}()
+	readErr = fault.Guard(func() error {
+		for batch, err := range batches {
+			if err != nil {
+				return err
+			}
+			select {
+			case handed <- batch:
+			case <-done:
+				return nil
+			}
+		}
+		return nil
+	})
+	close(handed)
+	<-done
+	return err
 }
 
 // Arrange returns the batch's columns that schema names, in that order.

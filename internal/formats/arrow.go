@@ -34,7 +34,7 @@ func ReadArrow(name string, r io.Reader) (stream columns.Stream, err error) {
 	if err != nil {
 		return stream, fault.New(fault.ErrInput, "%s is truncated or is not valid Arrow IPC: %w", name, err)
 	}
-	return columns.FromReader(name, reader)
+	return columns.Adopt(name, reader)
 }
 
 // IsArrowFile reports whether the input starts as the file form of Arrow IPC does.

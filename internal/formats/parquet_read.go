@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -212,10 +213,10 @@ func (c *Cursor) open(group int) (err error) {
 	if extent := c.file.Extent(group, c.file.Schema.Field(c.field).Name); len(leaves) > 1 && extent.Length <= chunkBytes {
 		c.source.hold(extent) // the library reads them side by side
 	}
-	if t := c.file.Schema.Field(c.field).Type; columns.IsFloatList(t) {
-		column, err := c.reader.ParquetReader().RowGroup(group).Column(leaves[0])
+	if columns.IsFloatList(c.file.manifest.Fields[c.field].Field.Type) && c.file.hasFloatEncodings(group, leaves[0]) {
+		pages, err := c.reader.ParquetReader().RowGroup(group).GetColumnPageReader(leaves[0])
 		if err == nil {
-			c.next = newListDecoder(t, column).next
+			c.next = newListDecoder(c.file.Schema.Field(c.field).Type, c.file.footer.Schema.Column(leaves[0]), pages).next
 		}
 		return err
 	}
@@ -236,6 +237,15 @@ func (c *Cursor) open(group int) (err error) {
 		return columns.Conform(whole)
 	}
 	return err
+}
+
+func (p *Parquet) hasFloatEncodings(group, leaf int) bool {
+	for _, encoding := range p.footer.RowGroups[group].Columns[leaf].MetaData.Encodings {
+		if !slices.Contains(floatEncodings, parquet.Encoding(encoding)) {
+			return false
+		}
+	}
+	return true
 }
 
 func leafColumns(field *pqarrow.SchemaField) (leaves []int) {

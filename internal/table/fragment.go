@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"iter"
 	"slices"
 	"strconv"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/google/uuid"
 
+	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/formats"
 	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/vector"
@@ -87,8 +89,17 @@ func (w *fragmentWriter) finish() (Fragment, error) {
 	return f, c.out.Commit()
 }
 
-// writeFragments stores batches as fragments without row ids. On failure it also returns those already stored.
-func writeFragments(ctx context.Context, objects store.Objects, schema *arrow.Schema, batches func(func(arrow.RecordBatch, error) bool)) (fragments []Fragment, err error) {
+// writeFragments stores batches as fragments without row ids, each while the next is being read. On failure it also
+// returns those already stored.
+func writeFragments(ctx context.Context, objects store.Objects, schema *arrow.Schema, batches iter.Seq2[arrow.RecordBatch, error]) (fragments []Fragment, err error) {
+	err = columns.Overlap(batches, func(batches iter.Seq2[arrow.RecordBatch, error]) (err error) {
+		fragments, err = writeInTurn(ctx, objects, schema, batches)
+		return err
+	})
+	return fragments, err
+}
+
+func writeInTurn(ctx context.Context, objects store.Objects, schema *arrow.Schema, batches iter.Seq2[arrow.RecordBatch, error]) (fragments []Fragment, err error) {
 	var w *fragmentWriter
 	defer func() {
 		if w != nil {
