@@ -1,0 +1,103 @@
+"""Importing against pyarrow's writing of the same table, and with ten times the rows."""
+
+import statistics
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from harness import client, report, synthetic, watch
+from harness.truth import WrongAnswerError
+from harness.vectors import list_column
+from harness.workspace import log, remove, scratch_folder
+
+_ROWS, _DIM = 150_000, 768
+_ROUNDS = 3
+_HEADER = (
+    "Source",
+    "Import, s",
+    "pyarrow, s",
+    "Import ÷ pyarrow",
+    "pyarrow plain, s",
+    "Import of a tenth, s",
+    "Peak MiB",
+    "Peak MiB of a tenth",
+)
+
+
+def run() -> None:
+    """Measure, print, and rewrite the docs."""
+    if sys.platform != "linux":
+        raise SystemExit("bench/run: the imports suite reads /proc, so it needs Linux")
+    client.compile_programs()
+    vectors = np.concatenate([*synthetic.clustered(_ROWS, _DIM, seed=0)])
+    rows = [row for kind in ("float32", "float16") for row in _measure(vectors.astype(kind))]
+    method = (
+        f"{_ROWS:,} rows of an id and {_DIM} dimensions; medians of {_ROUNDS} runs in turn."
+        " pyarrow writes a table that it has in memory, with\nits defaults or, for *plain*,"
+        " without dictionary, statistics and compression. An import is a new process,\nwhich also"
+        " reads the file that pyarrow's defaults wrote, or the `.npy`, and syncs what it writes."
+    )
+    figures = report.table(_HEADER, rows)
+    report.publish("imports", f"{figures}\n\n{method}", f"pyarrow {pa.__version__}")
+
+
+def _measure(vectors: np.ndarray) -> list[list[str]]:
+    log(f"imports: {vectors.dtype}")
+    table = pa.table({"id": np.arange(_ROWS), "emb": list_column(vectors)})
+    with scratch_folder() as folder:
+        np.save(folder / "all.npy", vectors)
+        np.save(folder / "tenth.npy", vectors[: _ROWS // 10])
+        pq.write_table(table.slice(0, _ROWS // 10), folder / "tenth.parquet")
+        sources = {
+            f"{name}.{suffix}": rows
+            for suffix in ("parquet", "npy")
+            for name, rows in (("all", _ROWS), ("tenth", _ROWS // 10))
+        }
+        plain = {"use_dictionary": False, "write_statistics": False, "compression": "none"}
+        runs = []
+        for _ in range(_ROUNDS):
+            seconds = {"pyarrow": _write(table, folder / "all.parquet")}
+            seconds["plain"] = _write(table, folder / "plain.parquet", **plain)
+            remove(folder / "plain.parquet")
+            runs.append(seconds | {name: _import(folder / name, n) for name, n in sources.items()})
+        median = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+        peak = {name: _peak(folder / name) for name in sources}
+    return [
+        [
+            f"{vectors.dtype} `.{suffix}`",
+            f"{median[f'all.{suffix}']:.2f}",
+            f"{median['pyarrow']:.2f}",
+            report.ratio(median[f"all.{suffix}"] / median["pyarrow"]),
+            f"{median['plain']:.2f}",
+            f"{median[f'tenth.{suffix}']:.2f}",
+            *(f"{peak[f'{name}.{suffix}'] / 2**20:,.0f}" for name in ("all", "tenth")),
+        ]
+        for suffix in ("parquet", "npy")
+    ]
+
+
+def _write(table: pa.Table, path: Path, **options: object) -> float:
+    remove(path)
+    start = time.perf_counter()
+    pq.write_table(table, path, **options)
+    return time.perf_counter() - start
+
+
+def _import(source: Path, rows: int) -> float:
+    path = source.with_name("table")
+    cost = client.adjoin("import", source, path, "-q")
+    if (found := client.info(path)["rows"]) != rows:
+        raise WrongAnswerError(f"{source.name} gave {found:,} rows, not {rows:,}")
+    remove(path)
+    return cost.wall
+
+
+def _peak(source: Path) -> int:
+    path = source.with_name("table")
+    peak = watch.peak_bytes([client.PROGRAM, "import", source, path, "-q"])
+    remove(path)
+    return peak
