@@ -107,37 +107,55 @@ func (f files) pathParts(ctx context.Context, env work.Env) (parts []part, err e
 	return append(parts, f.group(inputs)...), nil
 }
 
-// group returns a part for each run of Parquet files, for each run of text files, and for each other file.
+// group returns a part for each run of Parquet files, for each run of text files with the same keys, and for each other file.
 func (f files) group(inputs []formats.Input) (parts []part) {
 	for i, input := range inputs {
 		if f.attached && f.Format == "" && f.Delimiter+f.Header == "" && input.MayBeLines() {
 			inputs[i].Format = formats.FormatLines
 		}
 	}
+	stored := make([]store.Info, len(inputs))
+	for i, input := range inputs {
+		stored[i] = input.File
+	}
+	keys := formats.FolderKeys(stored)
+	if f.attached { // the rows that these are attached to bring their own
+		clear(keys)
+	}
 	isText := func(in formats.Input) bool { return in.Format == formats.FormatText }
 	isPlain := func(in formats.Input) bool { return in.Format == formats.FormatParquet && in.InPlace() }
 	for len(inputs) > 0 {
 		first, n := inputs[0], 1
-		for n < len(inputs) && (isText(first) && isText(inputs[n]) || isPlain(first) && isPlain(inputs[n])) {
+		for n < len(inputs) && (isText(first) && isText(inputs[n]) && slices.Equal(keys[0], keys[n]) || isPlain(first) && isPlain(inputs[n])) {
 			n++
 		}
 		source := f.single(first)
 		if isText(first) {
 			source = f.text(inputs[:n])
-		} else if isPlain(first) {
-			source = f.parquet(inputs[:n])
+		}
+		if isPlain(first) {
+			source = f.parquet(stored[:n], keys[:n])
+		} else if len(keys[0]) > 0 {
+			source = withKeys(source, keys[0])
 		}
 		parts, inputs = append(parts, part{source, first.Format.IsArray()}), inputs[n:]
+		stored, keys = stored[n:], keys[n:]
 	}
 	return parts
 }
 
-func (f files) parquet(inputs []formats.Input) Source {
-	stored := make([]store.Info, len(inputs))
-	for i, input := range inputs {
-		stored[i] = input.File
-	}
-	return snapshotSource(func(ctx context.Context) (*table.Snapshot, error) { return table.Plain(ctx, f.name(), stored) })
+func (f files) parquet(stored []store.Info, keys [][]formats.Key) Source {
+	return snapshotSource(func(ctx context.Context) (*table.Snapshot, error) { return table.Plain(ctx, f.name(), stored, keys) })
+}
+
+func withKeys(source Source, keys []formats.Key) Source {
+	return streamSource(func(ctx context.Context, env work.Env) (columns.Stream, error) {
+		stream, err := streamOf(ctx, env, source)
+		if err != nil {
+			return stream, err
+		}
+		return formats.WithKeys(stream, keys), nil
+	})
 }
 
 func (f files) text(inputs []formats.Input) Source {

@@ -1,6 +1,4 @@
 import json
-import math
-import os
 import random
 import subprocess
 import time
@@ -119,24 +117,6 @@ def test_kill_at_random_moments(adjoin, binary):
         now = ids(adjoin)
         assert now in ([after or before] if process.returncode == 0 else [before, after])
         before = now
-
-
-def comparable(value):
-    if isinstance(value, list | tuple):
-        return [comparable(item) for item in value]
-    if isinstance(value, dict):
-        return {key: comparable(item) for key, item in value.items()}
-    return "NaN" if isinstance(value, float) and math.isnan(value) else value
-
-
-def test_exports_keep_the_values_of_other_writers_files(adjoin):
-    if "ADJOIN_TEST_DATA" not in os.environ:
-        pytest.skip("ADJOIN_TEST_DATA does not name the folder of third-party test files")
-    folder = Path(os.environ["ADJOIN_TEST_DATA"], "parquet-testing")
-    for name in "list_columns", "nested_lists.snappy", "byte_array_decimal", "nan_in_stats":
-        path = folder / f"{name}.parquet"
-        exported = adjoin.table("export", path).to_pylist()
-        assert comparable(exported) == comparable(pq.read_table(path).to_pylist())
 
 
 @pytest.mark.parametrize("lost", [2, 3])

@@ -18,8 +18,8 @@ import (
 // Allocator makes every array.
 var Allocator = memory.NewGoAllocator()
 
-// Canonical returns the schema that the engine works in: nullable columns without metadata, vectors as
-// plain lists, dictionaries and views as their values, and durations, which Parquet lacks, as integers.
+// Canonical returns the schema that the engine works in: nullable columns without metadata, float vectors,
+// Spark's too, as plain lists, dictionaries and views as their values, and durations, which Parquet lacks, as integers.
 func Canonical(schema *arrow.Schema) (*arrow.Schema, error) {
 	fields := make([]arrow.Field, schema.NumFields())
 	for i, field := range schema.Fields() {
@@ -41,6 +41,9 @@ func canonicalType(t arrow.DataType) arrow.DataType {
 		return arrow.BinaryTypes.String
 	case *arrow.BinaryViewType:
 		return arrow.BinaryTypes.Binary
+	}
+	if IsSparkVector(t) {
+		t = arrow.ListOf(arrow.PrimitiveTypes.Float64)
 	}
 	if IsFloatList(t) {
 		return arrow.ListOfField(arrow.Field{Name: "element", Type: t.(arrow.ListLikeType).Elem(), Nullable: true})
@@ -70,6 +73,10 @@ func Conform(a arrow.Array) (arrow.Array, error) {
 		return fromViews(a, func(i int) []byte { return []byte(a.Value(i)) }), nil
 	case *array.BinaryView:
 		return fromViews(a, a.Value), nil
+	case *array.Struct:
+		if IsSparkVector(a.DataType()) {
+			return fromSparkVectors(a)
+		}
 	case array.ListLike:
 		if IsFloatList(a.DataType()) {
 			return plainList(a)
@@ -95,8 +102,9 @@ func ownBatch(schema *arrow.Schema, batch arrow.RecordBatch, own func(arrow.Arra
 	err = fault.Guard(func() error {
 		arrays := make([]arrow.Array, batch.NumCols())
 		for i, column := range batch.Columns() {
+			column = array.MakeFromData(mendNulls(column.Data()))
 			if column.DataType().ID() == arrow.NULL {
-				arrays[i] = array.NewNull(column.Len())
+				arrays[i] = column
 				continue
 			}
 			err := array.ValidateFull(column)
@@ -111,6 +119,21 @@ func ownBatch(schema *arrow.Schema, batch arrow.RecordBatch, own func(arrow.Arra
 		return nil
 	})
 	return owned, err
+}
+
+// mendNulls gives arrays of the NULL type, at any depth, the buffer that validation wants and Arrow IPC leaves out.
+func mendNulls(data arrow.ArrayData) arrow.ArrayData {
+	if data.DataType().ID() == arrow.NULL {
+		return array.NewNull(data.Len()).Data()
+	}
+	if len(data.Children()) == 0 {
+		return data
+	}
+	children := make([]arrow.ArrayData, len(data.Children()))
+	for i, child := range data.Children() {
+		children[i] = mendNulls(child)
+	}
+	return array.NewData(data.DataType(), data.Len(), data.Buffers(), children, data.NullN(), data.Offset())
 }
 
 func adoptArray(a arrow.Array) (arrow.Array, error) {
@@ -147,7 +170,7 @@ func Difference(want, got *arrow.Schema) string {
 
 // TypeName spells a type for people.
 func TypeName(t arrow.DataType) string {
-	if IsFloatList(t) {
+	if IsFloatList(t) || t.ID() == arrow.LIST && IsIntegerList(t) {
 		return "list<" + t.(arrow.ListLikeType).Elem().String() + ">"
 	}
 	return t.String()

@@ -2,27 +2,28 @@ package columns
 
 import (
 	"math"
-	"slices"
-	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
-	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/vector"
 )
 
-// IsFloatList reports whether a column of this type can hold vectors.
-func IsFloatList(t arrow.DataType) bool {
-	switch t.ID() {
-	case arrow.LIST, arrow.LARGE_LIST, arrow.FIXED_SIZE_LIST:
-		return arrow.IsFloating(t.(arrow.ListLikeType).Elem().ID())
-	default:
-		return false
+// element returns the type of a list's values, or the NULL type for what is not a list.
+func element(t arrow.DataType) arrow.DataType {
+	if id := t.ID(); id == arrow.LIST || id == arrow.LARGE_LIST || id == arrow.FIXED_SIZE_LIST {
+		return t.(arrow.ListLikeType).Elem()
 	}
+	return arrow.Null
 }
+
+// IsFloatList reports whether a type is a list of floats, which is how vectors usually come.
+func IsFloatList(t arrow.DataType) bool { return arrow.IsFloating(element(t).ID()) }
+
+// IsIntegerList reports whether a type is a list of integers, which may be vectors too.
+func IsIntegerList(t arrow.DataType) bool { return arrow.IsInteger(element(t).ID()) }
 
 func plainList(a array.ListLike) (arrow.Array, error) {
 	values, offsets, nulls := a.ListValues(), make([]int32, a.Len()+1), nullMask{rows: a.Len()}
@@ -40,94 +41,10 @@ func plainList(a array.ListLike) (arrow.Array, error) {
 	return array.MakeFromData(array.NewData(canonicalType(a.DataType()), a.Len(), buffers, []arrow.ArrayData{values.Data()}, nulls.count, 0)), nil
 }
 
-// Ragged marks, among Dimensions, a list column whose rows differ in length.
-const Ragged = -1
-
-// Dimensions has the length of each float-list column's rows: 0 while only NULLs were seen, or Ragged.
-type Dimensions map[string]int
-
-// NewDimensions returns the dimensions of a schema's columns before any row is seen.
-func NewDimensions(schema *arrow.Schema) Dimensions {
-	d := Dimensions{}
-	for _, field := range schema.Fields() {
-		if IsFloatList(field.Type) {
-			d[field.Name] = 0
-		}
-	}
-	return d
-}
-
-// Learn takes a column's dimension from its first rows. Where other columns could hold the vectors, one with
-// mixed lengths becomes Ragged, which makes it an ordinary column.
-func (d Dimensions) Learn(name string, a arrow.Array) {
-	if dim, ok := d[name]; !ok || dim != 0 {
-		return
-	}
-	list := a.(*array.List)
-	for i := 0; i < list.Len() && d[name] == 0; i++ {
-		if start, end := list.ValueOffsets(i); list.IsValid(i) {
-			d[name] = int(end - start)
-		}
-	}
-	if len(d.Vectors()) > 1 && CheckLengths(name, a, d[name], 0) != nil {
-		d[name] = Ragged
-	}
-}
-
-// Vectors lists the columns that hold vectors, by name.
-func (d Dimensions) Vectors() (names []string) {
-	for name, dim := range d {
-		if dim != Ragged {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
-// Choose returns the vector column that name means or, where name is empty, the only one. Errors name flag
-// as the way to choose.
-func (d Dimensions) Choose(schema *arrow.Schema, name, flag string) (string, error) {
-	if name != "" {
-		field, err := Find(schema, name)
-		switch {
-		case err != nil:
-			return "", err
-		case !IsFloatList(field.Type):
-			return "", fault.New(fault.ErrOption, "column %q is %s, not a list of floats", field.Name, TypeName(field.Type))
-		case d[field.Name] == Ragged:
-			return "", fault.New(fault.ErrInput, "column %q holds no vectors: its rows differ in length", field.Name)
-		}
-		return field.Name, nil
-	}
-	switch names := d.Vectors(); len(names) {
-	case 0:
-		return "", fault.New(fault.ErrInput, "no vector column (a list of floats) among %s", strings.Join(Names(schema), ", "))
-	case 1:
-		return names[0], nil
-	default:
-		return "", fault.New(fault.ErrOption, "several vector columns (%s): choose one with %s", strings.Join(names, ", "), flag)
-	}
-}
-
-// CheckLengths returns an error for the first row, numbered from firstRow, that is neither NULL nor of length dim.
-func CheckLengths(name string, a arrow.Array, dim int, firstRow int64) error {
-	if dim > vector.MaxDim {
-		return fault.New(fault.ErrInput, "column %q has vectors of %d values; the most is %d", name, dim, vector.MaxDim)
-	}
-	list := a.(*array.List)
-	for i := range list.Len() {
-		if start, end := list.ValueOffsets(i); int(end-start) != dim && list.IsValid(i) {
-			return fault.New(fault.ErrInput, "row %d of column %q has %d values, but %d are expected", firstRow+int64(i), name, end-start, dim)
-		}
-	}
-	return nil
-}
-
 // Floats returns each row of a vector column as float32, or nil for NULL. A NULL value becomes NaN.
 // Float32 values are shared with the array.
 func Floats(a arrow.Array) [][]float32 {
-	list := a.(*array.List)
+	list := a.(array.ListLike)
 	if list.Len() == 0 {
 		return nil
 	}
@@ -155,9 +72,23 @@ func floats(a arrow.Array) []float32 {
 	case *array.Float32:
 		copy(values, a.Float32Values())
 	case *array.Float64:
-		for i, value := range a.Float64Values() {
-			values[i] = float32(value)
-		}
+		convert(values, a.Values())
+	case *array.Int8:
+		convert(values, a.Values())
+	case *array.Int16:
+		convert(values, a.Values())
+	case *array.Int32:
+		convert(values, a.Values())
+	case *array.Int64:
+		convert(values, a.Values())
+	case *array.Uint8:
+		convert(values, a.Values())
+	case *array.Uint16:
+		convert(values, a.Values())
+	case *array.Uint32:
+		convert(values, a.Values())
+	case *array.Uint64:
+		convert(values, a.Values())
 	}
 	if a.NullN() > 0 {
 		for i := range values {
@@ -169,19 +100,8 @@ func floats(a arrow.Array) []float32 {
 	return values
 }
 
-// Check learns from a batch whose first row has the given number, and checks its vectors' lengths. A column
-// that earlier rows have not settled may still turn out Ragged, unless it is the last that could hold vectors.
-func (d Dimensions) Check(batch arrow.RecordBatch, firstRow int64, settled Dimensions) error {
-	for _, name := range d.Vectors() {
-		if d.Learn(name, Of(batch, name)); d[name] == Ragged {
-			continue
-		}
-		if err := CheckLengths(name, Of(batch, name), d[name], firstRow); err != nil {
-			if settled[name] > 0 || len(d.Vectors()) == 1 {
-				return err
-			}
-			d[name] = Ragged
-		}
+func convert[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64 | float64](to []float32, from []T) {
+	for i, value := range from {
+		to[i] = float32(value)
 	}
-	return nil
 }

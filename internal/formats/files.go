@@ -64,6 +64,7 @@ func expandPath(ctx context.Context, pattern string) ([]store.Info, error) {
 			return nil, err
 		}
 		for _, file := range found { // one file has one name, however it was reached
+			file.Reached = filepath.Join(match, strings.TrimPrefix(file.Name, path))
 			if file.Name, err = filepath.EvalSymlinks(file.Name); err != nil {
 				return nil, err
 			}

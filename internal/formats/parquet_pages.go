@@ -24,6 +24,9 @@ type Page struct {
 }
 
 func (p *Parquet) leaves(column string) []int {
+	if p.key(column) != nil {
+		return nil
+	}
 	return leafColumns(&p.manifest.Fields[p.Schema.FieldIndices(column)[0]])
 }
 
@@ -44,10 +47,13 @@ func (p *Parquet) Extent(rowGroup int, column string) store.Range {
 // PageIndex returns where each row group lists a column's pages, or nil if its rows cannot be read a page at a time.
 func (p *Parquet) PageIndex(column string) (index []store.Range) {
 	leaves := p.leaves(column)
+	if len(leaves) != 1 {
+		return nil
+	}
 	for _, group := range p.footer.RowGroups {
 		chunk := group.Columns[leaves[0]]
 		at := store.Range{Offset: chunk.GetOffsetIndexOffset(), Length: int64(chunk.GetOffsetIndexLength())}
-		if len(leaves) > 1 || group.NumRows > 0 && (at.Offset <= 0 || at.Length <= 0 || at.Length > p.size-at.Offset) {
+		if group.NumRows > 0 && (at.Offset <= 0 || at.Length <= 0 || at.Length > p.size-at.Offset) {
 			return nil
 		}
 		index = append(index, at)

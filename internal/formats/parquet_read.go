@@ -2,22 +2,20 @@ package formats
 
 import (
 	"context"
+	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
-	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
-	"github.com/apache/arrow-go/v18/arrow/array"
 	"github.com/apache/arrow-go/v18/parquet"
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/arrow-go/v18/parquet/pqarrow"
-	"github.com/apache/arrow-go/v18/parquet/schema"
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/store"
+	"github.com/adjoindb/adjoin/internal/vector"
 )
 
 const (
@@ -47,6 +45,8 @@ type Parquet struct {
 	size     int64
 	footer   *metadata.FileMetaData
 	manifest *pqarrow.SchemaManifest
+	// keys are the last columns of Schema, which the file does not store.
+	keys []Key
 }
 
 // source adapts a ReadAt for the Parquet library, and remembers its error, which the library may reword.
@@ -103,14 +103,8 @@ func (p *Parquet) reader(src *source) (*pqarrow.FileReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The library cannot read a duration, and would read JSON as bytes.
-	for _, field := range reader.Manifest.Fields {
-		switch id := field.Field.Type.ID(); {
-		case id == arrow.DURATION:
-			field.Field.Type = arrow.PrimitiveTypes.Int64
-		case len(field.Children) == 0 && raw.MetaData().Schema.Column(field.ColIndex).LogicalType().Equals(schema.JSONLogicalType{}):
-			field.Field.Type = arrow.BinaryTypes.String
-		}
+	for i := range reader.Manifest.Fields {
+		mend(&reader.Manifest.Fields[i], raw.MetaData())
 	}
 	return reader, nil
 }
@@ -151,6 +145,7 @@ func (p *Parquet) divide() error {
 				decoded += max(0, sizes.GetUnencodedByteArrayDataBytes()-column.MetaData.TotalUncompressedSize)
 			}
 		}
+		decoded += group.NumRows * p.sparseRowBytes(index)
 		step := min(chunkRows, max(1, chunkBytes*group.NumRows/max(decoded, 1)))
 		for row := int64(0); row < group.NumRows; row += step {
 			p.Chunks = append(p.Chunks, Chunk{index, p.Rows + row, int(min(step, group.NumRows-row))})
@@ -160,100 +155,18 @@ func (p *Parquet) divide() error {
 	return nil
 }
 
-// Cursor decodes one column. Reading chunks in order is cheapest, as a row group decodes only from its start.
-type Cursor struct {
-	file   *Parquet
-	field  int
-	source *source
-	reader *pqarrow.FileReader
-	// next decodes the rows that follow, which start at chunk.
-	next  func(rows int) (arrow.Array, error)
-	chunk int
-}
-
-// Cursor starts reading a column that the file has.
-func (p *Parquet) Cursor(ctx context.Context, column string, read ReadAt) *Cursor {
-	return &Cursor{file: p, field: p.Schema.FieldIndices(column)[0], source: &source{ctx: ctx, read: read}}
-}
-
-// Read decodes a chunk.
-func (c *Cursor) Read(chunk int) (decoded arrow.Array, err error) {
-	chunks := c.file.Chunks
-	problem := fmt.Sprintf("column %q of %s is not valid or not supported", c.file.Schema.Field(c.field).Name, c.file.name)
-	err = c.source.decode(problem, func() error {
-		group := chunks[chunk].RowGroup
-		if c.next == nil || chunk < c.chunk || chunks[c.chunk-1].RowGroup != group {
-			if err := c.open(group); err != nil {
-				return err
-			}
-			for c.chunk = chunk; c.chunk > 0 && chunks[c.chunk-1].RowGroup == group; {
-				c.chunk--
-			}
+// sparseRowBytes is what a row's sparse Spark ML vectors take once they are dense.
+func (p *Parquet) sparseRowBytes(group int) (bytes int64) {
+	for _, field := range p.manifest.Fields {
+		if !columns.IsSparkVector(field.Field.Type) {
+			continue
 		}
-		for ; c.chunk <= chunk; c.chunk++ {
-			if decoded, err = c.next(chunks[c.chunk].Rows); err != nil {
-				return err
-			}
-			if decoded.Len() != chunks[c.chunk].Rows {
-				return errors.New("a column has fewer rows than its row group")
-			}
-		}
-		return nil
-	})
-	return decoded, err
-}
-
-func (c *Cursor) open(group int) (err error) {
-	if c.reader == nil {
-		if c.reader, err = c.file.reader(c.source); err != nil {
-			return err
+		sizes := p.footer.RowGroups[group].Columns[field.Children[1].ColIndex].MetaData.Statistics
+		if sizes == nil {
+			bytes += 8 * vector.MaxDim
+		} else if len(sizes.MaxValue) == 4 {
+			bytes += 8 * min(int64(binary.LittleEndian.Uint32(sizes.MaxValue)), vector.MaxDim)
 		}
 	}
-	leaves := leafColumns(&c.file.manifest.Fields[c.field])
-	if extent := c.file.Extent(group, c.file.Schema.Field(c.field).Name); len(leaves) > 1 && extent.Length <= chunkBytes {
-		c.source.hold(extent) // the library reads them side by side
-	}
-	if columns.IsFloatList(c.file.manifest.Fields[c.field].Field.Type) && c.file.hasFloatEncodings(group, leaves[0]) {
-		pages, err := c.reader.ParquetReader().RowGroup(group).GetColumnPageReader(leaves[0])
-		if err == nil {
-			c.next = newListDecoder(c.file.Schema.Field(c.field).Type, c.file.footer.Schema.Column(leaves[0]), pages).next
-		}
-		return err
-	}
-	included := map[int]bool{}
-	for _, leaf := range leaves {
-		included[leaf] = true
-	}
-	column, err := c.reader.GetFieldReader(c.source.ctx, c.field, included, []int{group})
-	c.next = func(rows int) (arrow.Array, error) {
-		pieces, err := column.NextBatch(int64(rows))
-		if err != nil {
-			return nil, err
-		}
-		whole, err := array.Concatenate(pieces.Chunks(), columns.Allocator)
-		if err != nil {
-			return nil, err
-		}
-		return columns.Conform(whole)
-	}
-	return err
-}
-
-func (p *Parquet) hasFloatEncodings(group, leaf int) bool {
-	for _, encoding := range p.footer.RowGroups[group].Columns[leaf].MetaData.Encodings {
-		if !slices.Contains(floatEncodings, parquet.Encoding(encoding)) {
-			return false
-		}
-	}
-	return true
-}
-
-func leafColumns(field *pqarrow.SchemaField) (leaves []int) {
-	if len(field.Children) == 0 {
-		return []int{field.ColIndex}
-	}
-	for i := range field.Children {
-		leaves = append(leaves, leafColumns(&field.Children[i])...)
-	}
-	return leaves
+	return bytes
 }

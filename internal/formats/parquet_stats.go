@@ -22,6 +22,9 @@ func (p *Parquet) Bounds(rowGroup int, column string) (bounds columns.Bounds, ok
 	if len(fields) == 0 || rowGroup < 0 || rowGroup >= len(p.footer.RowGroups) {
 		return bounds, false
 	}
+	if key := p.key(column); key != nil {
+		return key.bounds(), true
+	}
 	group, field := p.footer.RowGroups[rowGroup], &p.manifest.Fields[fields[0]]
 	leaf := field.ColIndex
 	if len(field.Children) > 0 || leaf < 0 || leaf >= len(group.Columns) {
@@ -51,6 +54,17 @@ func (p *Parquet) Bounds(rowGroup int, column string) (bounds columns.Bounds, ok
 		bounds.Min, bounds.Max = decodeBounds(t, stored.PhysicalType(), least, greatest)
 	}
 	return bounds, true
+}
+
+func (k Key) bounds() columns.Bounds {
+	var value any = k.Value
+	if k.Value == "" {
+		return columns.Bounds{AllNull: true}
+	}
+	if k.Integer {
+		value = big.NewInt(k.integer())
+	}
+	return columns.Bounds{Min: value, Max: value, NoNulls: true}
 }
 
 // ordersCorrectly is false if the file's writer is known to get such a column's least and greatest wrong.

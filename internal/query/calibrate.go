@@ -22,7 +22,7 @@ func CreateIndex(ctx context.Context, env work.Env, snap *table.Snapshot, named 
 	if err != nil {
 		return nil, err
 	}
-	noteRagged(env, snap.Dimensions, named, column)
+	noteRagged(env, snap.Schema, snap.Dimensions, named, column)
 	if spec, err = spec.Complete(); err == nil {
 		err = CheckMetric(spec.Metric)
 	}

@@ -185,7 +185,7 @@ func (j *joiner) resolve() (err error) {
 	if j.leftColumn, err = j.left.vectorColumn(name); err != nil {
 		return err
 	}
-	noteRagged(j.env, j.left.dimensions, name, j.leftColumn)
+	noteRagged(j.env, j.left.schema, j.left.dimensions, name, j.leftColumn)
 	if dim := j.left.dimensions[j.leftColumn]; dim > 0 && j.dim > 0 && dim != j.dim {
 		return fault.New(fault.ErrInput, "the vectors of %s (column %q) have %d values from their first row on, but those of %s (column %q) have %d",
 			j.left.name, j.leftColumn, dim, j.snap.Name, j.column, j.dim)

@@ -126,7 +126,7 @@ func (l *layout) schema(notice func(string, ...any)) *arrow.Schema {
 }
 
 func (s *Searcher) rightSide() side {
-	return side{fromRight, s.snap.Name, s.snap.Schema, s.snap.Dimensions.Vectors()}
+	return side{fromRight, s.snap.Name, s.snap.Schema, s.snap.Dimensions.Vectors(s.snap.Schema)}
 }
 
 // searchLayout is _query, the selected columns, _rowid and _distance.

@@ -66,7 +66,7 @@ type leftReader struct {
 // openLeft learns the left side's columns. A stream's vectors are told by its first batch.
 func openLeft(left Left) (*leftReader, error) {
 	if snap := left.Snapshot; snap != nil {
-		return &leftReader{side: side{fromLeft, snap.Name, snap.Schema, snap.Dimensions.Vectors()},
+		return &leftReader{side: side{fromLeft, snap.Name, snap.Schema, snap.Dimensions.Vectors(snap.Schema)},
 			source: left, dimensions: snap.Dimensions, rows: left.Rows().Rows, stop: func() {}}, nil
 	}
 	r := &leftReader{side: side{origin: fromLeft, name: left.Stream.Name, schema: left.Stream.Schema},
@@ -77,11 +77,11 @@ func openLeft(left Left) (*leftReader, error) {
 		return nil, err
 	}
 	for _, batch := range r.ahead {
-		for _, name := range r.dimensions.Vectors() {
-			r.dimensions.Learn(name, columns.Of(batch, name))
+		for _, name := range r.dimensions.Lists() {
+			r.dimensions.Learn(r.schema, name, columns.Of(batch, name))
 		}
 	}
-	r.vectors = r.dimensions.Vectors()
+	r.vectors = r.dimensions.Vectors(r.schema)
 	return r, nil
 }
 

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
+
+	"github.com/apache/arrow-go/v18/arrow"
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/fault"
@@ -62,7 +63,7 @@ func Plan(ctx context.Context, env work.Env, snap *table.Snapshot, options Optio
 	if s.column, err = snap.VectorColumn(options.Column); err != nil {
 		return nil, err
 	}
-	noteRagged(env, snap.Dimensions, options.Column, s.column)
+	noteRagged(env, snap.Schema, snap.Dimensions, options.Column, s.column)
 	stored, err := s.chooseIndex()
 	if err != nil {
 		return nil, err
@@ -86,10 +87,10 @@ func Plan(ctx context.Context, env work.Env, snap *table.Snapshot, options Optio
 }
 
 // noteRagged says which float lists were passed over, where nobody named the vector column.
-func noteRagged(env work.Env, dimensions columns.Dimensions, named, chosen string) {
-	for _, name := range slices.Sorted(maps.Keys(dimensions)) {
-		if named == "" && dimensions[name] == columns.Ragged {
-			env.Notice("the vectors are taken from column %q, since the rows of %q differ in length", chosen, name)
+func noteRagged(env work.Env, schema *arrow.Schema, dimensions columns.Dimensions, named, chosen string) {
+	for _, field := range schema.Fields() {
+		if named == "" && dimensions[field.Name] == columns.Ragged && columns.IsFloatList(field.Type) {
+			env.Notice("the vectors are taken from column %q, since the rows of %q differ in length", chosen, field.Name)
 		}
 	}
 }

@@ -24,7 +24,7 @@ func (l Local) URI(name string) string { return filepath.Join(string(l), filepat
 func (Local) Remote(string) bool { return false }
 
 func fileInfo(name string, info fs.FileInfo) Info {
-	return Info{name, info.Size(), strconv.FormatInt(info.ModTime().UnixNano(), 10), info.ModTime()}
+	return Info{Name: name, Size: info.Size(), Tag: strconv.FormatInt(info.ModTime().UnixNano(), 10), Modified: info.ModTime()}
 }
 
 // Stat implements Store.

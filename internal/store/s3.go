@@ -47,7 +47,7 @@ func (s *S3) head(ctx context.Context, name string) (out *s3.HeadObjectOutput, e
 func (s *S3) Stat(ctx context.Context, name string) (Info, error) {
 	out, err := s.head(ctx, name)
 	if err == nil {
-		return Info{name, aws.ToInt64(out.ContentLength), tagOf(out.ETag), aws.ToTime(out.LastModified)}, nil
+		return Info{Name: name, Size: aws.ToInt64(out.ContentLength), Tag: tagOf(out.ETag), Modified: aws.ToTime(out.LastModified)}, nil
 	}
 	// A refused HEAD has no body to say why, nor whether it is the key or the bucket that is missing.
 	_, present := s.client.present.Load(s.bucket)
@@ -166,7 +166,7 @@ func (s *S3) listPrefix(ctx context.Context, prefix string) (found []Info, err e
 		}
 		for _, object := range page.Contents {
 			if key := aws.ToString(object.Key); !strings.HasSuffix(key, "/") && !strings.HasSuffix(key, "_$folder$") {
-				found = append(found, Info{strings.TrimPrefix(key, s.prefix), aws.ToInt64(object.Size), tagOf(object.ETag), aws.ToTime(object.LastModified)})
+				found = append(found, Info{Name: strings.TrimPrefix(key, s.prefix), Size: aws.ToInt64(object.Size), Tag: tagOf(object.ETag), Modified: aws.ToTime(object.LastModified)})
 			}
 		}
 		if !aws.ToBool(page.IsTruncated) {

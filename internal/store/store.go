@@ -17,6 +17,8 @@ type Info struct {
 	// Tag changes when the content does. Where it is empty, only the size is checked.
 	Tag      string
 	Modified time.Time
+	// Reached, unless empty, is the path by which a user came to the file, before links were followed.
+	Reached string
 }
 
 // Range is a span of bytes.

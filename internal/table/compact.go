@@ -72,7 +72,7 @@ func (t *transaction) rewrite(ctx context.Context, env work.Env, view *Snapshot)
 	nextID, endID := view.Fragments[0].FirstID, view.Fragments[len(view.Fragments)-1].EndID
 	stream := view.Scan(ctx, env, columns.Names(view.Schema), view.live)
 	stream.Rows = view.live.Count(nextID, endID)
-	fragments, err := writeFragments(ctx, t.store, view.Schema, checked(env, "compact", stream, columns.Dimensions{}))
+	fragments, err := writeFragments(ctx, t.store, view.Schema, checked(env, "compact", stream, columns.Dimensions{}, nil))
 	for _, fragment := range fragments {
 		t.written = append(t.written, fragment.Name)
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"strconv"
@@ -175,6 +176,9 @@ func openFragment(ctx context.Context, objects store.Objects, f Fragment) (*frag
 		uri = objects.URI(f.Name)
 	}
 	key := uri + "|" + strconv.FormatInt(f.Size, 10) + "|" + f.Tag
+	for _, folder := range f.Keys {
+		key += fmt.Sprintf("|%q=%q %t", folder.Name, folder.Value, folder.Integer)
+	}
 	file, err := store.Cached(ctx, store.Key{Object: key, Part: "footer"}, func() (file fragmentFile, _ int64, err error) {
 		file.uri, file.key, file.filters = uri, key, new(sync.Map)
 		if file.blocks, err = openBlocks(ctx, objects, f); err != nil {
@@ -183,6 +187,7 @@ func openFragment(ctx context.Context, objects store.Objects, f Fragment) (*frag
 		if file.Parquet, err = formats.OpenParquet(ctx, uri, f.Size, file.blocks.readAt); err != nil {
 			return file, 0, err
 		}
+		file.AddKeys(f.Keys)
 		ids, err := f.IDs.read(ctx, objects)
 		if err != nil {
 			return file, 0, err

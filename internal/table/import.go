@@ -34,6 +34,8 @@ type importer struct {
 	source     string
 	schema     *arrow.Schema
 	dimensions columns.Dimensions
+	// settled has the lengths that the table insists on.
+	settled columns.Dimensions
 	// keys is nil except in an upsert.
 	keys *keySet
 }
@@ -49,7 +51,7 @@ func Import(ctx context.Context, env work.Env, st store.Store, mode Mode, key []
 		return nil, err
 	}
 	defer im.abort(ctx)
-	batches := checked(env, "import", stream, im.dimensions)
+	batches := checked(env, "import", stream, im.dimensions, im.settled)
 	if im.keys != nil {
 		batches = im.keys.collect(batches)
 	}
@@ -85,7 +87,7 @@ func ImportInPlace(ctx context.Context, env work.Env, st store.Store, mode Mode,
 			return nil, err
 		}
 	}
-	for _, err := range checked(env, "import", unseen.Scan(ctx, env, im.dimensions.Vectors(), plain.All()), im.dimensions) {
+	for _, err := range checked(env, "import", unseen.Scan(ctx, env, im.dimensions.Lists(), plain.All()), im.dimensions, im.settled) {
 		if err != nil {
 			return nil, err
 		}
@@ -115,9 +117,12 @@ func beginImport(ctx context.Context, st store.Store, mode Mode, key []string, s
 		return im, checkVacant(ctx, st)
 	}
 	fitted := im.base.clone()
-	err = im.fit(fitted)
-	im.dimensions = fitted.Dimensions
-	return im, err
+	if err := im.fit(fitted); err != nil {
+		return nil, err
+	}
+	im.dimensions, im.settled = fitted.Dimensions, maps.Clone(fitted.Dimensions)
+	maps.DeleteFunc(im.settled, func(name string, _ int) bool { return !im.holdsVectors(fitted, name) })
+	return im, nil
 }
 
 // ownName matches what a table's writers store, finished or not.
@@ -155,13 +160,25 @@ func (im *importer) fit(m *Manifest) (err error) {
 		m.Dimensions = maps.Clone(im.dimensions)
 	}
 	for name, dim := range im.dimensions {
-		if known := m.Dimensions[name]; known == 0 {
+		switch known, recorded := m.Dimensions[name]; {
+		case !recorded || dim == 0 || dim == known || known == columns.Ragged:
+		case known == 0:
 			m.Dimensions[name] = dim
-		} else if dim != 0 && known != columns.Ragged && dim != known {
+		case !im.holdsVectors(m, name):
+			m.Dimensions[name] = columns.Ragged
+		default:
 			return fault.New(fault.ErrInput, "%s: column %q has vectors of %d values, but the table's have %d", im.source, name, dim, known)
 		}
 	}
 	return nil
+}
+
+// holdsVectors reports whether a list must keep its length. One of wide integers, or one beside other vectors, may be
+// tags whose lengths agreed by chance, unless it is indexed.
+func (im *importer) holdsVectors(m *Manifest, name string) bool {
+	t := im.schema.Field(im.schema.FieldIndices(name)[0]).Type
+	return columns.IsFloatList(t) || slices.ContainsFunc(m.Indexes, func(index Index) bool { return index.Column == name }) ||
+		t.(arrow.ListLikeType).Elem().(arrow.FixedWidthDataType).Bytes() == 1 && slices.Contains(m.Dimensions.Vectors(im.schema), name)
 }
 
 // unseen returns the files that the version does not have. One that it has must not have changed.

@@ -58,7 +58,7 @@ func (s *Snapshot) stage(ctx context.Context, env work.Env, column string, spec 
 			return nil, err
 		}
 	}
-	half := s.Project([]string{column}).Field(0).Type.(*arrow.ListType).Elem().ID() == arrow.FLOAT16
+	half := s.Project([]string{column}).Field(0).Type.(arrow.ListLikeType).Elem().ID() == arrow.FLOAT16
 	input := ivf.Input{Dim: max(s.Dimensions[column], 1), Half: half, FirstID: firstID}
 	if s.Dimensions[column] > 0 { // else there is no vector yet, and the index covers nothing
 		input.EndID = s.NextRowID

@@ -15,6 +15,7 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/fault"
+	"github.com/adjoindb/adjoin/internal/formats"
 	"github.com/adjoindb/adjoin/internal/ivf"
 	"github.com/adjoindb/adjoin/internal/store"
 )
@@ -64,6 +65,8 @@ type Fragment struct {
 	InPlace bool     `json:"in_place,omitempty"`
 	// Tag recognises the content of a file left in place.
 	Tag string `json:"tag,omitempty"`
+	// Keys are the columns that the folders of a file left in place add to it.
+	Keys []formats.Key `json:"keys,omitempty"`
 	// In a file of our own, the tail starts with the checksums of all that precedes it.
 	TailOffset   int64  `json:"tail_offset,omitempty"`
 	TailChecksum uint32 `json:"tail_checksum,omitempty"`

@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -18,11 +17,11 @@ import (
 )
 
 // Plain returns Parquet files, at least one, as a table without a stored manifest.
-// Its CommitID is the same whenever the files are.
-func Plain(ctx context.Context, name string, files []store.Info) (*Snapshot, error) {
+// Each has the keys in its place. Its CommitID is the same whenever the files are.
+func Plain(ctx context.Context, name string, files []store.Info, keys [][]formats.Key) (*Snapshot, error) {
 	fragments := make([]Fragment, len(files))
 	for i, info := range files {
-		fragments[i] = Fragment{Name: info.Name, Size: info.Size, Tag: info.Tag, InPlace: true}
+		fragments[i] = Fragment{Name: info.Name, Size: info.Size, Tag: info.Tag, InPlace: true, Keys: keys[i]}
 	}
 	return describe(ctx, name, &store.Scratch{}, fragments)
 }
@@ -59,7 +58,7 @@ func describe(ctx context.Context, name string, objects store.Objects, files []F
 	if s.live, err = liveRows(ctx, objects, s.Manifest); err != nil {
 		return nil, err
 	}
-	for _, name := range s.Dimensions.Vectors() {
+	for _, name := range s.Dimensions.Lists() {
 		if err := s.learnDimension(ctx, name); err != nil {
 			return nil, err
 		}
@@ -77,7 +76,7 @@ func (s *Snapshot) learnDimension(ctx context.Context, name string) error {
 		if err != nil {
 			return err
 		}
-		if s.Dimensions.Learn(name, decoded); s.Dimensions[name] != 0 {
+		if s.Dimensions.Learn(s.Schema, name, decoded); s.Dimensions[name] != 0 {
 			break
 		}
 	}
@@ -92,7 +91,7 @@ func Temporary(ctx context.Context, env work.Env, stream columns.Stream) (*Snaps
 	}
 	m := &Manifest{CommitID: uuid.NewString(), Dimensions: columns.NewDimensions(schema)}
 	s := &Snapshot{Manifest: m, Name: stream.Name, Schema: schema, objects: &store.Scratch{}}
-	fragments, err := writeFragments(ctx, s.objects, stream.Schema, checked(env, "import", stream, m.Dimensions))
+	fragments, err := writeFragments(ctx, s.objects, stream.Schema, checked(env, "import", stream, m.Dimensions, nil))
 	if s.add(fragments); err == nil {
 		s.live, err = liveRows(ctx, s.objects, m)
 	}
@@ -100,9 +99,8 @@ func Temporary(ctx context.Context, env work.Env, stream columns.Stream) (*Snaps
 }
 
 // checked passes a stream on, learning its dimensions and failing at the first vector of another length.
-func checked(env work.Env, stage string, stream columns.Stream, dimensions columns.Dimensions) func(func(arrow.RecordBatch, error) bool) {
+func checked(env work.Env, stage string, stream columns.Stream, dimensions, settled columns.Dimensions) func(func(arrow.RecordBatch, error) bool) {
 	return func(yield func(arrow.RecordBatch, error) bool) {
-		settled := maps.Clone(dimensions)
 		progress, row := env.Stage(stage, stream.Rows), int64(0)
 		for batch, err := range stream.Batches {
 			if err == nil {

@@ -1,0 +1,137 @@
+package formats
+
+import (
+	"cmp"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/adjoindb/adjoin/internal/columns"
+	"github.com/adjoindb/adjoin/internal/store"
+)
+
+// hiveNull is how Hive and Spark spell NULL in a folder's name.
+const hiveNull = "__HIVE_DEFAULT_PARTITION__"
+
+// Key is a column that has one value throughout a file, which a key=value folder gives it.
+type Key struct {
+	Name string `json:"name"`
+	// Value is empty for NULL, since Hive and Spark store the empty string as NULL.
+	Value string `json:"value,omitempty"`
+	// Integer says that the column is int64, and not a string.
+	Integer bool `json:"integer,omitempty"`
+}
+
+// FolderKeys returns each file's keys. All get the same columns, with NULL where a folder is missing. A column is of
+// integers if every value reads back unchanged.
+func FolderKeys(files []store.Info) [][]Key {
+	var all []Key
+	values, text := make([]map[string]string, len(files)), map[string]bool{}
+	for i, file := range files {
+		values[i] = map[string]string{}
+		folders := strings.Split(filepath.ToSlash(cmp.Or(file.Reached, file.Name)), "/")
+		for _, folder := range folders[:len(folders)-1] {
+			name, value, ok := strings.Cut(folder, "=")
+			if name, value = unescape(name), unescape(value); !ok || name == "" {
+				continue
+			}
+			at := slices.IndexFunc(all, func(key Key) bool { return key.Name == name })
+			if at < 0 {
+				at, all = len(all), append(all, Key{Name: name})
+			}
+			if value != hiveNull && value != "" {
+				number, err := strconv.ParseInt(value, 10, 64)
+				text[name] = text[name] || err != nil || strconv.FormatInt(number, 10) != value
+				values[i][name], all[at].Integer = value, !text[name]
+			}
+		}
+	}
+	keys := make([][]Key, len(files))
+	for i := range keys {
+		for _, key := range all {
+			key.Value = values[i][key.Name]
+			keys[i] = append(keys[i], key)
+		}
+	}
+	return keys
+}
+
+// unescape decodes percent signs, unless the text is not so encoded.
+func unescape(text string) string {
+	if decoded, err := url.PathUnescape(text); err == nil && strings.ToValidUTF8(decoded, "") == decoded {
+		return decoded
+	}
+	return text
+}
+
+func (k Key) field() arrow.Field {
+	if k.Integer {
+		return arrow.Field{Name: k.Name, Type: arrow.PrimitiveTypes.Int64, Nullable: true}
+	}
+	return arrow.Field{Name: k.Name, Type: arrow.BinaryTypes.String, Nullable: true}
+}
+
+func (k Key) integer() int64 {
+	number, _ := strconv.ParseInt(k.Value, 10, 64)
+	return number
+}
+
+func (k Key) column(rows int) arrow.Array {
+	if k.Value == "" {
+		return columns.Nulls(k.field().Type, rows)
+	}
+	if k.Integer {
+		return columns.Numbers(k.field().Type, slices.Repeat([]int64{k.integer()}, rows), nil)
+	}
+	b := array.NewStringBuilder(columns.Allocator)
+	b.AppendValues(slices.Repeat([]string{k.Value}, rows), nil)
+	return b.NewArray()
+}
+
+// extend adds columns to a schema for those keys that it lacks in any letter case, and returns those keys.
+func extend(schema *arrow.Schema, keys []Key) (_ *arrow.Schema, added []Key) {
+	fields := schema.Fields()
+	for _, key := range keys {
+		if !slices.ContainsFunc(schema.Fields(), func(f arrow.Field) bool { return strings.EqualFold(f.Name, key.Name) }) {
+			fields, added = append(fields, key.field()), append(added, key)
+		}
+	}
+	return arrow.NewSchema(fields, nil), added
+}
+
+// AddKeys gives the file, which nobody may be using yet, a column for each key. Its own columns win.
+func (p *Parquet) AddKeys(keys []Key) { p.Schema, p.keys = extend(p.Schema, keys) }
+
+// key returns the key behind a column, or nil if the file stores the column.
+func (p *Parquet) key(column string) *Key {
+	if at := slices.IndexFunc(p.keys, func(key Key) bool { return key.Name == column }); at >= 0 {
+		return &p.keys[at]
+	}
+	return nil
+}
+
+// WithKeys is AddKeys for a stream.
+func WithKeys(stream columns.Stream, keys []Key) columns.Stream {
+	schema, keys := extend(stream.Schema, keys)
+	batches := stream.Batches
+	stream.Schema, stream.Batches = schema, func(yield func(arrow.RecordBatch, error) bool) {
+		for batch, err := range batches {
+			if err == nil {
+				arrays := slices.Clone(batch.Columns())
+				for _, key := range keys {
+					arrays = append(arrays, key.column(int(batch.NumRows())))
+				}
+				batch = array.NewRecordBatch(schema, arrays, batch.NumRows())
+			}
+			if !yield(batch, err) {
+				return
+			}
+		}
+	}
+	return stream
+}
