@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 )
 
 // Limits bounds what clients may ask.
@@ -86,4 +87,19 @@ func (t *ticket) leave() {
 		t.gate.requests.Add(-1)
 		t.gate.bytes.Add(-t.bytes)
 	}
+}
+
+// compiledBytes estimates what compiling a predicate, or binding parameters, takes. That goes by the count of
+// words and signs, and can be hundreds of times their length.
+func compiledBytes(text []byte) (bytes int64) {
+	const tokenBytes = 256
+	inWord := false
+	for _, c := range text {
+		word := c|0x20-'a' < 26 || c-'0' < 10 || c == '_' || c >= utf8.RuneSelf
+		if c > ' ' && (!word || !inWord) {
+			bytes += tokenBytes
+		}
+		inWord = word
+	}
+	return bytes
 }

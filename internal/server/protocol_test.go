@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 )
 
@@ -87,6 +88,7 @@ func TestProblems(t *testing.T) {
 		{"t/search", v + `"where": null}`, 400, "option", "null"},
 		{"t/search", v + `"where": "id = 1", "where": "true"}`, 400, "option", "repeated"},
 		{"t/search", v + `"where": "@where.sql"}`, 400, "option", "@"},
+		{"t/search", v + `"where": "id = $a", "params": {"a": [1], "a": 2}}`, 400, "option", `"a" is repeated`},
 		{"t/search", v + `"block_rows": ""}`, 400, "option", "block_rows"},
 		{"t/search", v + `"allow_rows": "rows.txt"}`, 400, "option", "base64"},
 		{"t/search", v + `"k": 0}`, 400, "option", "above 0"},
@@ -127,6 +129,31 @@ func TestProblems(t *testing.T) {
 		body := io.MultiReader(strings.NewReader(`{}` + strings.Repeat(" ", size-2))) // of unknown length
 		if r := replyOf(must(f.client.Post("http://"+f.address+"/v1/tables/t/scan", jsonType, body))); r.code != code {
 			t.Errorf("%d bytes in chunks: %s", size, r.body)
+		}
+	}
+	f.drained()
+}
+
+func TestAJoinIgnoresNoPartOfItsBody(t *testing.T) {
+	f, body := start(t, 10, 2, nil), arrowBody(2, 2)
+	for body, whole := range map[string]bool{body: true, body[:len(body)-8]: true, body + body: false} {
+		if r := f.call("POST", "/v1/tables/t/join", body); (r.code == 200 && r.err == nil) != whole || bytes.Contains(r.body, []byte("one stream")) == whole {
+			t.Errorf("%d bytes: status %d, %v, %s", len(body), r.code, r.err, r.Detail)
+		}
+	}
+	var typo bytes.Buffer
+	schema := arrow.NewSchema(rowsOf(0, randomVectors(1, 1, 2)).Schema().Fields(), new(arrow.MetadataFrom(map[string]string{"adjoin_options": "{}"})))
+	must(0, ipc.NewWriter(&typo, ipc.WithSchema(schema)).Close())
+	if r := f.call("POST", "/v1/tables/t/join", typo.String()); r.code != 400 || !strings.Contains(r.Detail, optionsKey) {
+		t.Errorf("status %d, %s", r.code, r.Detail)
+	}
+}
+
+func TestAFilterClaimsMemoryByItsTokens(t *testing.T) {
+	f := start(t, 10, 2, func(c *Config) { c.Memory = 8 << 20 })
+	for padding, code := range map[string]int{"  ": 200, "+1": 422} {
+		if r := f.search(`{"vector": [0, 0], "where": "id%s > 0"}`, strings.Repeat(padding, 50_000)); r.code != code {
+			t.Errorf("%q: status %d, %s", padding, r.code, r.Detail)
 		}
 	}
 	f.drained()

@@ -116,6 +116,9 @@ func parseRequest(text []byte, on operation, limits *Limits, ticket *ticket) (*r
 			if filterBytes += int64(len(value)); filterBytes > limits.Filter {
 				return overLimit("the filter and its parameters have over %d bytes: send a row mask, or raise --max-filter", limits.Filter)
 			}
+			if err := ticket.reserve(compiledBytes(value)); err != nil {
+				return err
+			}
 		}
 		if !strings.HasSuffix(f.name, "_rows") || !bytes.HasPrefix(value, []byte{'"'}) { // Roaring does not expand
 			if err := ticket.reserve(expansion * int64(len(value))); err != nil {
@@ -227,7 +230,20 @@ func decodeParams(r *request, text []byte) error {
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.UseNumber()
-	return decoder.Decode(&r.Params)
+	if err := decoder.Decode(&r.Params); err != nil {
+		return err
+	}
+	s, seen := scanner{text: text}, map[string]bool{}
+	return s.sequence('{', '}', func() error {
+		name, err := s.quoted()
+		if seen[string(name)] {
+			return fmt.Errorf("%.40q is repeated", name)
+		}
+		seen[string(name)] = true
+		s.take(':')
+		s.value()
+		return err
+	})
 }
 
 // decodeMatch reads a list whose items are a column's name, or a pair of a left and a right one.

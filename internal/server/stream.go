@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"encoding/json"
-	"io"
 	"iter"
 	"slices"
 	"strings"
@@ -181,7 +180,7 @@ func (s *Server) join(x *exchange) error {
 // leftSide returns the rows that came with a join, or those of the table that it names.
 func (s *Server) leftSide(ctx context.Context, right *table, v *version, r *request, rows *spool) (adjoin.Source, error) {
 	if rows != nil {
-		reader, err := s.openArrow(io.NewSectionReader(rows, 0, rows.size))
+		reader, err := s.openArrow(rows)
 		if err != nil {
 			return nil, err
 		}

@@ -8,7 +8,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
-	"strings"
+	"regexp"
 	"time"
 
 	"github.com/apache/arrow-go/v18/arrow/ipc"
@@ -19,6 +19,9 @@ import (
 )
 
 const optionsKey = "adjoin.options"
+
+// nearOptionsKey matches typos, which would drop a filter.
+var nearOptionsKey = regexp.MustCompile(`(?i)^adjoin.?option`)
 
 // spool is a join's whole body, in memory or in a scratch file. It is read before anything is answered, since
 // few clients can receive while they send.
@@ -110,10 +113,34 @@ func (a boundedAllocator) Reallocate(size int, b []byte) []byte {
 	return a.Allocator.Reallocate(a.check(size), b)
 }
 
-func (s *Server) openArrow(body *io.SectionReader) (reader *ipc.Reader, err error) {
+// wholeStream fails where the body goes on after its stream, since the rows of a second one would be lost.
+type wholeStream struct {
+	*ipc.Reader
+	body  *io.SectionReader
+	ended bool
+}
+
+func (w *wholeStream) Next() bool {
+	w.ended = !w.Reader.Next()
+	return !w.ended
+}
+
+func (w *wholeStream) Err() error {
+	if err := w.Reader.Err(); err != nil || !w.ended {
+		return err
+	}
+	if at, _ := w.body.Seek(0, io.SeekCurrent); at < w.body.Size() { // telling the offset cannot fail
+		return fmt.Errorf("%d bytes follow the end of the stream: send one stream", w.body.Size()-at)
+	}
+	return nil
+}
+
+func (s *Server) openArrow(rows *spool) (*wholeStream, error) {
 	const padding = 64
-	err = fault.Guard(func() (err error) {
-		reader, err = ipc.NewReader(body, ipc.WithAllocator(boundedAllocator{columns.Allocator, s.Batch + padding}),
+	body := io.NewSectionReader(rows, 0, rows.size)
+	reader := &wholeStream{body: body}
+	err := fault.Guard(func() (err error) {
+		reader.Reader, err = ipc.NewReader(body, ipc.WithAllocator(boundedAllocator{columns.Allocator, s.Batch + padding}),
 			ipc.WithBodySizeLimit(min(s.Batch, body.Size())), ipc.WithMetadataSizeLimit(min(s.Body, body.Size()+1)))
 		return err
 	})
@@ -125,7 +152,7 @@ func (s *Server) openArrow(body *io.SectionReader) (reader *ipc.Reader, err erro
 
 // arrowOptions returns the options that came with left rows, in their schema or in the URL.
 func (s *Server) arrowOptions(x *exchange, rows *spool) (*request, error) {
-	reader, err := s.openArrow(io.NewSectionReader(rows, 0, rows.size))
+	reader, err := s.openArrow(rows)
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +161,7 @@ func (s *Server) arrowOptions(x *exchange, rows *spool) (*request, error) {
 	for i, key := range metadata.Keys() {
 		if key == optionsKey {
 			given = append(given, metadata.Values()[i])
-		} else if strings.HasPrefix(key, "adjoin.option") {
+		} else if nearOptionsKey.MatchString(key) {
 			return nil, badOption("unknown metadata key %.40q: use %s", key, optionsKey)
 		}
 	}

@@ -6,12 +6,14 @@ import (
 	"time"
 )
 
-// warnings logs what many requests may report at once: each text once a minute, and only so many texts.
+// warnings logs what many requests may report at once: each text once a minute, and only so many texts
+// under each message, so that notices cannot crowd out failures.
 type warnings struct {
 	log   *slog.Logger
 	mu    sync.Mutex
 	since time.Time
 	seen  map[[3]string]bool
+	texts map[string]int
 }
 
 func (w *warnings) warn(message, table, detail string) {
@@ -19,11 +21,12 @@ func (w *warnings) warn(message, table, detail string) {
 	key := [3]string{message, table, detail}
 	w.mu.Lock()
 	if time.Since(w.since) > time.Minute {
-		w.since, w.seen = time.Now(), map[[3]string]bool{}
+		w.since, w.seen, w.texts = time.Now(), map[[3]string]bool{}, map[string]int{}
 	}
-	fresh := !w.seen[key] && len(w.seen) < mostTexts
+	fresh := !w.seen[key] && w.texts[message] < mostTexts
 	if fresh {
 		w.seen[key] = true
+		w.texts[message]++
 	}
 	w.mu.Unlock()
 	if fresh {
