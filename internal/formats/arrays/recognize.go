@@ -57,8 +57,11 @@ func isBinaryWord2Vec(head []byte) bool {
 
 // Fitting returns the flat layouts that agree with a file's size and its first rows.
 func Fitting(content *io.SectionReader) (layouts []Layout, err error) {
+	if content.Size() < 8 {
+		return nil, nil
+	}
 	head := make([]byte, min(content.Size(), 16+8*vector.MaxDim))
-	if n, err := content.ReadAt(head, 0); n < len(head) || n < 8 {
+	if n, err := content.ReadAt(head, 0); n < len(head) {
 		return nil, err
 	}
 	for _, name := range slices.Sorted(maps.Keys(flatLayouts)) {
