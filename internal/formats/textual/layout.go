@@ -73,6 +73,10 @@ func findLayout(w *window, o settings) (*layout, error) {
 				excerpt(bytes.TrimSpace(w.data[first.start:first.end])))
 		}
 	}
+	if headed && o.header == "" && s.hasUnits() {
+		l.at.line = s.records[1].line
+		return nil, l.at.errorf("this row seems to hold units, not values: remove it or, to keep it, use --header yes")
+	}
 	if headed {
 		l.heading = bytes.Clone(bytes.TrimSpace(w.data[first.start:first.end]))
 		w.skip(first.start)
@@ -240,4 +244,17 @@ func (r record) counting() (start, length, from int) {
 		length++
 	}
 	return start, length, from
+}
+
+// hasUnits reports whether the row below the header has no values, and a word above a column of fractions.
+func (s sample) hasUnits() bool {
+	if len(s.records) < 3 || s.records[1].typed() > 0 {
+		return false
+	}
+	for column, l := range s.records[1].looks {
+		if l == looksWord && !slices.ContainsFunc(s.records[2:], func(r record) bool { return column >= len(r.looks) || r.looks[column] != looksFraction }) {
+			return s.records[1].count(looksEmpty) > 0
+		}
+	}
+	return false
 }

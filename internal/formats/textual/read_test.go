@@ -127,6 +127,7 @@ var refusals = []struct {
 	{content: "a,b\n1,\"x\n2,y\n", saying: "line 2: a quoted value"},
 	{content: "0,1\n0.5,0.5\n0.5,0.5\n" + strings.Repeat("0.5,0.5\n", 70) + "0,1\n", saying: "header is repeated"},
 	{content: "a,b,c\nx,1,y\nTotal,1,\n", saying: "totals"},
+	{content: "a,b\n,kg\nx,0.5\n", saying: "line 2: this row seems to hold units"},
 	{content: "a,a\n1,2\n", saying: `two columns are named "a"`},
 	{content: "3 2\na 0.5 1.5\n", saying: "promises 3 rows"},
 	{content: `{"a":1}` + "\n" + `{"a":1,"a":2}`, saying: `line 2: the key "a" appears twice`},
