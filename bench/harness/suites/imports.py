@@ -14,7 +14,7 @@ from harness.truth import WrongAnswerError
 from harness.vectors import list_column
 from harness.workspace import log, remove, scratch_folder
 
-_ROWS, _DIM = 150_000, 768
+_ROWS, _DIM = 20_000, 768
 _ROUNDS = 3
 _HEADER = (
     "Source",
@@ -22,9 +22,9 @@ _HEADER = (
     "pyarrow, s",
     "Import ÷ pyarrow",
     "pyarrow plain, s",
-    "Import of a tenth, s",
+    "Ten times the rows, s",
     "Peak MiB",
-    "Peak MiB of a tenth",
+    "Peak MiB, ten times the rows",
 )
 
 
@@ -49,18 +49,20 @@ def _measure(vectors: np.ndarray) -> list[list[str]]:
     log(f"imports: {vectors.dtype}")
     table = pa.table({"id": np.arange(_ROWS), "emb": list_column(vectors)})
     with scratch_folder() as folder:
-        np.save(folder / "all.npy", vectors)
-        np.save(folder / "tenth.npy", vectors[: _ROWS // 10])
-        pq.write_table(table.slice(0, _ROWS // 10), folder / "tenth.parquet")
+        np.save(folder / "one.npy", vectors)
+        tenfold = np.tile(vectors, (10, 1))
+        np.save(folder / "ten.npy", tenfold)
+        larger = pa.table({"id": np.arange(10 * _ROWS), "emb": list_column(tenfold)})
+        _write(larger, folder / "ten.parquet", write_statistics=False)
         sources = {
             f"{name}.{suffix}": rows
             for suffix in ("parquet", "npy")
-            for name, rows in (("all", _ROWS), ("tenth", _ROWS // 10))
+            for name, rows in (("one", _ROWS), ("ten", 10 * _ROWS))
         }
         plain = {"use_dictionary": False, "write_statistics": False, "compression": "none"}
         runs = []
         for _ in range(_ROUNDS):
-            seconds = {"pyarrow": _write(table, folder / "all.parquet")}
+            seconds = {"pyarrow": _write(table, folder / "one.parquet")}
             seconds["plain"] = _write(table, folder / "plain.parquet", **plain)
             remove(folder / "plain.parquet")
             runs.append(seconds | {name: _import(folder / name, n) for name, n in sources.items()})
@@ -69,12 +71,12 @@ def _measure(vectors: np.ndarray) -> list[list[str]]:
     return [
         [
             f"{vectors.dtype} `.{suffix}`",
-            f"{median[f'all.{suffix}']:.2f}",
+            f"{median[f'one.{suffix}']:.2f}",
             f"{median['pyarrow']:.2f}",
-            report.ratio(median[f"all.{suffix}"] / median["pyarrow"]),
+            report.ratio(median[f"one.{suffix}"] / median["pyarrow"]),
             f"{median['plain']:.2f}",
-            f"{median[f'tenth.{suffix}']:.2f}",
-            *(f"{peak[f'{name}.{suffix}'] / 2**20:,.0f}" for name in ("all", "tenth")),
+            f"{median[f'ten.{suffix}']:.2f}",
+            *(f"{peak[f'{name}.{suffix}'] / 2**20:,.0f}" for name in ("one", "ten")),
         ]
         for suffix in ("parquet", "npy")
     ]
