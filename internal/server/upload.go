@@ -54,7 +54,7 @@ func (u *upload) Read(p []byte) (int, error) {
 	switch u.read += int64(n); {
 	case max(u.read, u.request.ContentLength) > u.limit:
 		return n, tooLarge(u.limit, "split the left side, or raise --max-join-body")
-	case err == io.EOF:
+	case errors.Is(err, io.EOF):
 		_ = control.SetReadDeadline(time.Time{})
 	case err != nil:
 		err = readFailure(err)
@@ -73,7 +73,7 @@ func (s *Server) spoolBody(x *exchange) (*spool, error) {
 	var head bytes.Buffer
 	if x.request.ContentLength <= small {
 		head.Grow(int(max(x.request.ContentLength, 0)) + bytes.MinRead)
-		if _, err := io.CopyN(&head, body, small+1); err == io.EOF {
+		if _, err := io.CopyN(&head, body, small+1); errors.Is(err, io.EOF) {
 			return &spool{ReaderAt: bytes.NewReader(head.Bytes()), size: int64(head.Len())}, nil
 		} else if err != nil {
 			return nil, err
