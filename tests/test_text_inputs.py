@@ -54,7 +54,7 @@ TABLES = {
     "json columns": lambda p: Path(p).write_text(json.dumps(frame().to_dict("list"))),
     **{
         f"json {orient}": lambda p, o=orient: frame().to_json(p, orient=o, double_precision=15)
-        for orient in (None, "index", "split")
+        for orient in (None, "index", "split", "table")
     },
 }
 

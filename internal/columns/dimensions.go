@@ -100,7 +100,7 @@ func (d Dimensions) Choose(schema *arrow.Schema, name, flag string) (string, err
 	case len(names) == 0 && len(d) > 0:
 		return "", fault.New(fault.ErrInput, "no vector column: the rows of %s differ in length", strings.Join(slices.Sorted(maps.Keys(d)), ", "))
 	case len(names) == 0:
-		return "", fault.New(fault.ErrInput, "no vector column (a list of floats) among %s%s", strings.Join(Names(schema), ", "), textHint(schema.Fields()...))
+		return "", fault.New(fault.ErrInput, "no vector column (a list of floats) among %s; in a text file, --vector-columns names the columns that form one%s", strings.Join(Names(schema), ", "), textHint(schema.Fields()...))
 	case len(names) == 1:
 		return names[0], nil
 	default:

@@ -82,6 +82,7 @@ func resultType(operator byte, at int, x, y sqlType) sqlType {
 func (c *chain) eval(b *batch, live bitmap) vector {
 	x, t := c.first.node.eval(b, live), c.first.sqlType
 	for _, s := range c.steps {
+		b.checkWanted()
 		y := s.y.node.eval(b, live)
 		valid := x.valid.and(y.valid)
 		if width := s.result.width; s.result.kind == floatKind {

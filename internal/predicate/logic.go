@@ -79,7 +79,7 @@ func (n *junction) eval(b *batch, live bitmap) vector {
 			open[i] &^= word
 			remaining |= open[i]
 		}
-		if remaining == 0 {
+		if b.checkWanted(); remaining == 0 {
 			break
 		}
 	}

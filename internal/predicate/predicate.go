@@ -3,6 +3,7 @@
 package predicate
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -90,7 +91,7 @@ func (p *Predicate) Key() string { return p.key }
 
 // Eval returns a bitmap of the rows where the predicate is TRUE, with no bits beyond rows. The arrays are
 // in the order of Columns, and so are their ranks, of which any or all may be nil. A value that cannot be computed is a fault.ErrInput.
-func (p *Predicate) Eval(arrays []arrow.Array, ranks []*Ranks, rows int) (matches []uint64, err error) {
+func (p *Predicate) Eval(ctx context.Context, arrays []arrow.Array, ranks []*Ranks, rows int) (matches []uint64, err error) {
 	if len(arrays) != len(p.fields) || rows < 0 {
 		return nil, fault.New(fault.ErrInput, "the filter reads %d columns, but got %d of %d rows", len(p.fields), len(arrays), rows)
 	}
@@ -105,7 +106,7 @@ func (p *Predicate) Eval(arrays []arrow.Array, ranks []*Ranks, rows int) (matche
 	}
 	err = fault.Guard(func() error {
 		b := newBatch(arrays, rows)
-		b.ranks = ranks
+		b.ranks, b.done = ranks, ctx.Done()
 		result := p.root.eval(b, b.all)
 		if b.failure != nil {
 			return b.failure.locate(fault.ErrInput, p.text)
@@ -113,6 +114,9 @@ func (p *Predicate) Eval(arrays []arrow.Array, ranks []*Ranks, rows int) (matche
 		matches = result.bits()
 		return nil
 	})
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
 	return matches, err
 }
 

@@ -1,6 +1,7 @@
 package predicate
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -23,12 +24,12 @@ func matches(p *Predicate, batch arrow.RecordBatch) ([]int, error) {
 	for _, name := range p.Columns() {
 		arrays = append(arrays, batch.Column(batch.Schema().FieldIndices(name)[0]))
 	}
-	bits, err := p.Eval(arrays, nil, int(batch.NumRows()))
+	bits, err := p.Eval(context.Background(), arrays, nil, int(batch.NumRows()))
 	var ranks []*Ranks
 	for _, a := range arrays {
 		ranks = append(ranks, Rank(a))
 	}
-	if ranked, rankedErr := p.Eval(arrays, ranks, int(batch.NumRows())); !slices.Equal(ranked, bits) || (err == nil) != (rankedErr == nil) {
+	if ranked, rankedErr := p.Eval(context.Background(), arrays, ranks, int(batch.NumRows())); !slices.Equal(ranked, bits) || (err == nil) != (rankedErr == nil) {
 		panic("ranks change the outcome of " + p.text)
 	}
 	return slices.Collect(bitmap(bits).rows()), err
@@ -256,11 +257,28 @@ func BenchmarkAgainstConstant(b *testing.B) {
 		p, _ := Compile("x = '1000'", nil, batch.Schema())
 		b.Run(stored.Name(), func(b *testing.B) {
 			for b.Loop() {
-				if _, err := p.Eval(batch.Columns(), nil, rows); err != nil {
+				if _, err := p.Eval(context.Background(), batch.Columns(), nil, rows); err != nil {
 					b.Fatal(err)
 				}
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows), "ns/row")
 		})
+	}
+}
+
+func TestCancellingStopsLongChains(t *testing.T) {
+	schema := arrow.NewSchema([]arrow.Field{{Name: "x", Type: arrow.PrimitiveTypes.Int64}}, nil)
+	arrays := []arrow.Array{columns.Numbers(arrow.PrimitiveTypes.Int64, make([]int64, 100), nil)}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	for _, text := range []string{"x" + strings.Repeat(" / 3 + 1", 2000) + " > 0", strings.Repeat("x % 2 = 7 OR ", 4000) + "x = 1"} {
+		p, err := Compile(text, nil, schema)
+		if err != nil {
+			t.Fatal(err)
+		}
+		allocations := testing.AllocsPerRun(1, func() { _, err = p.Eval(ctx, arrays, nil, 100) })
+		if !errors.Is(err, context.Canceled) || allocations > 100 {
+			t.Errorf("%.20s: %v after %v allocations", text, err, allocations)
+		}
 	}
 }

@@ -80,6 +80,35 @@ func toggle(bits bitmap, rows []uint32) bitmap {
 	return bits
 }
 
+// UsesRanks reports whether the predicate only compares columns with constants. It then needs no memory but bitmaps.
+func (p *Predicate) UsesRanks() bool { return onlyCompares(p.root) }
+
+func onlyCompares(n node) bool {
+	switch n := n.(type) {
+	case *column:
+		return true
+	case *junction:
+		return !slices.ContainsFunc(n.terms, func(term node) bool { return !onlyCompares(term) })
+	case *equality:
+		return onlyCompares(n.node)
+	case *negation:
+		return onlyCompares(n.x)
+	case *nullTest:
+		return onlyCompares(n.x)
+	case *trueTest:
+		return onlyCompares(n.x)
+	case *exactRange:
+		return onlyCompares(n.x)
+	case *floatRange:
+		return onlyCompares(n.x)
+	case *textComparison:
+		return onlyCompares(n.x)
+	case *membership:
+		return onlyCompares(n.x.node)
+	}
+	return false
+}
+
 // ranksOf returns those of a node that is a whole column, or nil.
 func (b *batch) ranksOf(x node) *Ranks {
 	if c, ok := x.(*column); ok && c.path == nil && b.ranks != nil {

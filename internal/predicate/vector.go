@@ -23,10 +23,21 @@ type batch struct {
 	known map[node]vector
 	// failure is the first value that could not be computed.
 	failure *mistake
+	// done closes once the outcome is no longer wanted.
+	done <-chan struct{}
 }
 
 func newBatch(arrays []arrow.Array, rows int) *batch {
 	return &batch{arrays: arrays, rows: rows, all: fullBitmap(rows), known: map[node]vector{}}
+}
+
+// checkWanted lets the nodes that may have any number of steps abandon the evaluation. Eval recovers.
+func (b *batch) checkWanted() {
+	select {
+	case <-b.done:
+		panic("cancelled")
+	default:
+	}
 }
 
 func (b *batch) fail(at int, message string) {

@@ -51,7 +51,7 @@ func (s *Snapshot) passing(ctx context.Context, env work.Env, where *predicate.P
 			if err != nil {
 				return err
 			}
-			if err := s.markPassing(ids.Words(), chunk, arrays, where); err != nil {
+			if err := s.markPassing(ctx, ids.Words(), chunk, arrays, where); err != nil {
 				return fmt.Errorf("%s: %w", chunk.file.uri, err)
 			}
 		}
@@ -60,9 +60,9 @@ func (s *Snapshot) passing(ctx context.Context, env work.Env, where *predicate.P
 }
 
 // markPassing sets the bits of the ids of a chunk's rows that pass.
-func (s *Snapshot) markPassing(ids []uint64, chunk Chunk, arrays []arrow.Array, where *predicate.Predicate) error {
+func (s *Snapshot) markPassing(ctx context.Context, ids []uint64, chunk Chunk, arrays []arrow.Array, where *predicate.Predicate) error {
 	first := chunk.file.Chunks[chunk.number].First
-	passed, err := where.Eval(arrays, nil, chunk.Rows())
+	passed, err := where.Eval(ctx, arrays, nil, chunk.Rows())
 	if err == nil {
 		chunk.file.mark(ids, first, passed)
 		return nil
@@ -74,7 +74,7 @@ func (s *Snapshot) markPassing(ids []uint64, chunk Chunk, arrays []arrow.Array, 
 			return err
 		}
 	}
-	passed, err = where.Eval(arrays, nil, len(live))
+	passed, err = where.Eval(ctx, arrays, nil, len(live))
 	for place := range bitset.From(passed).EachSet() {
 		chunk.file.mark(ids, first+int64(live[place].Row), []uint64{1})
 	}
@@ -134,6 +134,9 @@ type rankedColumn struct {
 // errors are left for the chunks to raise.
 func (f *fragmentFile) markRanked(ctx context.Context, ids []uint64, where *predicate.Predicate) bool {
 	names, popular := where.Columns(), f.Rows > 0
+	if !where.UsesRanks() {
+		return false
+	}
 	for _, name := range names {
 		uses, ok := f.filters.Load(name)
 		if !ok {
@@ -151,7 +154,7 @@ func (f *fragmentFile) markRanked(ctx context.Context, ids []uint64, where *pred
 			return false
 		}
 	}
-	passed, err := where.Eval(arrays, ranks, int(f.Rows))
+	passed, err := where.Eval(ctx, arrays, ranks, int(f.Rows))
 	if err == nil {
 		f.mark(ids, 0, passed)
 	}
