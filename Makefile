@@ -10,6 +10,8 @@ PYTHON := $(TOOLS)/venv/bin/python
 build:
 	CGO_ENABLED=0 go build -trimpath -o adjoin ./cmd/adjoin
 
+include spark/spark.mk
+
 # Every test runs once. All but the heavy ones run again with the race detector, and on the portable kernels.
 test:
 	go test ./...

@@ -21,6 +21,7 @@ from harness.suites import (
     search,
     serve,
     soak,
+    spark,
 )
 from harness.truth import WrongAnswerError
 from harness.workspace import log
@@ -43,6 +44,7 @@ SUITES: dict[str, tuple[Callable[[list[str]], None], str]] = {
     "cold": (lambda _: cold.run(), "time new processes on a slow S3 and on disk, and Lance's"),
     "serve": (lambda _: serve.run(), "time the server against Lance and pgvector, and overload it"),
     "soak": (lambda _: soak.run(), "load the server for five minutes beside a writer"),
+    "spark": (lambda _: spark.run(), "time joins in Spark against its own plan and `adjoin join`"),
     "data": (_prepare, "only prepare the data"),
     "example": (lambda _: example.run(), "regenerate the files in examples/"),
 }
