@@ -140,6 +140,7 @@ func (a *app) answer(ctx context.Context, f *searchFlags, q question) error {
 	seconds.Open, seconds.Write, seconds.Total = seconds.Open+opened, seconds.Write+total-opened-seconds.Total, total
 	a.console.say("%s for %s in %s, by %s", counted(f.stats.Rows, "row", "rows"), counted(f.stats.Queries, "query", "queries"),
 		a.elapsed(), describePlan(f.stats))
+	a.console.emit("result", fields{"stats": f.stats})
 	if statsFile == nil {
 		return nil
 	}

@@ -49,15 +49,15 @@ func Main(args []string) int {
 	case err == nil:
 		return 0
 	case ctx.Err() != nil:
-		a.console.fail("interrupted")
+		a.console.fail("interrupted", "interrupted")
 		return exitInterrupted
 	case errors.Is(err, syscall.EPIPE):
 		return exitFailure // whoever read the output has had enough
 	case !a.running:
-		a.console.fail(strings.Join(strings.Fields(err.Error()), " ") + " (see '" + command.CommandPath() + " --help')")
+		a.console.fail("option", strings.Join(strings.Fields(err.Error()), " ")+" (see '"+command.CommandPath()+" --help')")
 		return exitUsage
 	}
-	a.console.fail(err.Error())
+	a.console.fail(kindOf(err), err.Error())
 	if errors.Is(err, adjoin.ErrOption) {
 		return exitUsage
 	}
@@ -80,6 +80,7 @@ GloVe, word2vec, fvecs, fbin or their kin, and may be compressed with gzip or zs
 	flags := root.PersistentFlags()
 	a.resources.register(flags)
 	flags.BoolVarP(&a.console.quiet, "quiet", "q", false, "print no progress, notices or summary")
+	flags.BoolVar(&a.console.events, "events", false, "write progress, notices, the result and the error as JSON Lines, for a parent process")
 	readers := []*cobra.Command{a.joinCommand(), a.searchCommand(), a.infoCommand(), a.recallCommand()}
 	for _, command := range readers {
 		a.registerVersion(command)
@@ -98,7 +99,13 @@ func (a *app) run(work func(ctx context.Context, args []string) error) func(*cob
 		if err := a.resources.apply(); err != nil {
 			return err
 		}
-		return fault.Guard(func() error { return work(command.Context(), args) })
+		ctx := command.Context()
+		if a.console.events {
+			var stop context.CancelFunc
+			ctx, stop = a.console.supervise(ctx)
+			defer stop()
+		}
+		return fault.Guard(func() error { return work(ctx, args) })
 	}
 }
 

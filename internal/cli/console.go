@@ -18,14 +18,20 @@ import (
 // console writes progress, notices, summaries and errors to standard error, without mixing their lines.
 type console struct {
 	quiet bool
-	mu    sync.Mutex
-	bar   *progressbar.ProgressBar
-	done  int64
+	// events replaces all text with lines of JSON.
+	events      bool
+	mu          sync.Mutex
+	bar         *progressbar.ProgressBar
+	stage       string
+	done, total int64
 }
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 func (c *console) options() []adjoin.Option {
+	if c.events {
+		return []adjoin.Option{adjoin.WithProgress(c.track), adjoin.WithNotices(func(message string) { c.emit("notice", fields{"message": message}) })}
+	}
 	options := []adjoin.Option{adjoin.WithNotices(func(message string) { c.say("notice: %s", message) })}
 	if !c.quiet && isTerminal(os.Stderr) {
 		options = append(options, adjoin.WithProgress(c.progress))
@@ -71,12 +77,16 @@ func (c *console) line(text string) {
 }
 
 func (c *console) say(format string, args ...any) {
-	if !c.quiet {
+	if !c.quiet && !c.events {
 		c.line(fmt.Sprintf(format, args...))
 	}
 }
 
-func (c *console) fail(message string) { c.line("adjoin: " + message) }
+func (c *console) fail(kind, message string) {
+	if !c.emit("error", fields{"kind": kind, "message": message}) {
+		c.line("adjoin: " + message)
+	}
+}
 
 // counted spells a count with its noun.
 func counted[N int | int64](n N, one, several string) string {

@@ -31,6 +31,7 @@ func (a *app) tableCommand(use, short, example string, work func(ctx context.Con
 
 func (a *app) sayLatest(path string, snap *adjoin.Snapshot, done string) {
 	info := snap.Info()
+	a.console.emit("result", fields{"version": info.Version, "rows": info.Rows})
 	a.console.say("%s has %s at version %d; %s in %s", path, counted(info.Rows, "row", "rows"), info.Version, done, a.elapsed())
 }
 
@@ -44,6 +45,7 @@ func (a *app) deleteCommand() *cobra.Command {
 			}
 			snap, rows, err := table.Delete(ctx, where, params)
 			if err == nil {
+				a.console.emit("result", fields{"deleted": rows})
 				a.sayLatest(args[0], snap, "deleted "+counted(rows, "row", "rows"))
 			}
 			return err
@@ -87,6 +89,7 @@ func (a *app) tagCommand() *cobra.Command {
 			}
 			version, err := table.Tag(ctx, args[1], a.version)
 			if err == nil {
+				a.console.emit("result", fields{"version": version})
 				a.console.say("%s names version %d", args[1], version)
 			}
 			return err
@@ -128,6 +131,7 @@ func (a *app) vacuumCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			a.console.emit("result", fields{"versions": len(removed.Versions), "files": len(removed.Files), "bytes": removed.Bytes})
 			verb := "removed"
 			if options.DryRun {
 				verb = "would remove"

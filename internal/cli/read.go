@@ -71,11 +71,11 @@ func (f readFlags) source(ctx context.Context, paths ...string) adjoin.Source {
 		f.options.With = readFlags{options: attached}.source(ctx, f.with)
 	}
 	if slices.Equal(paths, []string{"-"}) {
-		return f.options.Reader("standard input", interruptible{ctx, os.Stdin})
+		return f.options.Reader("standard input", pipeInput(ctx, os.Stdin))
 	}
 	if info, err := os.Stat(paths[0]); len(paths) == 1 && err == nil && info.Mode()&os.ModeNamedPipe != 0 {
 		if pipe, err := os.Open(paths[0]); err == nil {
-			return f.options.Reader(paths[0], interruptible{ctx, pipe})
+			return f.options.Reader(paths[0], pipeInput(ctx, pipe))
 		}
 	}
 	return f.options.Paths(paths...)

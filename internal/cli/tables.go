@@ -48,6 +48,7 @@ func (a *app) indexCommand() *cobra.Command {
 				return err
 			}
 			info := snap.Info()
+			a.console.emit("result", fields{"version": info.Version, "rows": info.Rows})
 			a.console.say("version %d has an index on %s, built in %s", info.Version, describeIndex(info.Indexes[len(info.Indexes)-1]), a.elapsed())
 			return nil
 		})
