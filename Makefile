@@ -5,7 +5,7 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 MINIO := $(TOOLS)/minio/bin/minio
 PYTHON := $(TOOLS)/venv/bin/python
 
-.PHONY: build test test-s3 test-cli lint check-generated cross venv
+.PHONY: build test test-s3 test-cli test-python test-install lint check-generated cross venv
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o adjoin ./cmd/adjoin
@@ -13,7 +13,7 @@ build:
 include spark/spark.mk
 
 # Every test runs once. All but the heavy ones run again with the race detector, and on the portable kernels.
-test:
+test: test-python
 	go test ./...
 	go test -race -short ./...
 	GODEBUG=cpu.avx2=off go test -short -count=1 . ./internal/simd ./internal/quant
@@ -24,6 +24,13 @@ test-s3: $(MINIO)
 
 test-cli: venv
 	$(PYTHON) -m pytest -q -p no:cacheprovider tests
+
+test-python: venv
+	$(PYTHON) -m pytest -q -p no:cacheprovider python/tests
+
+# Installs the Python package as its users do.
+test-install: venv
+	PYTHON=$(PYTHON) python/tests/install.sh
 
 lint: $(GOLANGCI) venv
 	$(GOLANGCI) run ./...

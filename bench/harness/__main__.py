@@ -18,6 +18,7 @@ from harness.suites import (
     imports,
     kinds,
     memory,
+    python,
     search,
     serve,
     soak,
@@ -45,6 +46,7 @@ SUITES: dict[str, tuple[Callable[[list[str]], None], str]] = {
     "serve": (lambda _: serve.run(), "time the server against Lance and pgvector, and overload it"),
     "soak": (lambda _: soak.run(), "load the server for five minutes beside a writer"),
     "spark": (lambda _: spark.run(), "time joins in Spark against its own plan and `adjoin join`"),
+    "python": (lambda _: python.run(), "time the Python package against the program"),
     "data": (_prepare, "only prepare the data"),
     "example": (lambda _: example.run(), "regenerate the files in examples/"),
 }

@@ -1,0 +1,113 @@
+import multiprocessing
+import os
+import pickle
+import signal
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import normal, programs, until
+
+import adjoin
+
+ROWS = normal(2000)
+
+
+@pytest.fixture
+def table(cli):
+    with adjoin.Table("t") as table:
+        assert table.import_(ROWS) == 1
+        yield table
+
+
+def first(table, row, **options):
+    return table.search(ROWS[row], k=1, **options)["id"][0].as_py()
+
+
+def test_a_tables_life(table):
+    assert table.index(metric="cosine", lean=True) == table.tag("old") == 2
+    assert first(table, 5) == 5
+    assert table.delete("id < $n", {"n": 10}) == 10
+    assert first(table, 5) != 5 == first(table, 5, version="old")
+    assert table.import_({"id": [77], "vector": ROWS[5:6]}, mode="upsert", key=["id"]) == 5
+    assert (latest := table.optimize()) == table.info()["version"] > 5
+    assert first(table, 5) == 77
+    assert table.info()["rows"] == len(table.export()) == 1990
+    assert table.restore("old") == latest + 1
+    assert [commit["version"] for commit in table.history() if commit["tags"]] == [2]
+    table.untag("old")
+    assert table.vacuum("0s")["versions"] > latest
+    table.verify()
+    assert len(table.join(table, k=1, exclude_self=True)) == 2000
+
+
+def test_the_worker_equals_the_command_line(table, cli):
+    table.index()
+    np.save("q.npy", queries := normal(20, seed=3))
+    Path("rows").write_text("1\n2\n")
+    for options, flags in [
+        ({}, ""),
+        ({"k": np.int32(3), "select": "id,vector"}, "-k 3 --select id,vector"),
+        ({"where": "id > $n", "params": {"n": 900}}, "--where id>900"),
+        ({"max_distance": 1.5}, "--max-distance 1.5"),
+        ({"allow_rows": {1, 2}}, "--allow-rows rows"),
+        ({"allow_rows": "rows"}, "--allow-rows rows"),
+    ]:
+        found = table.search(queries, **options)
+        assert found.equals(cli(f"search t --queries q.npy {flags}"))
+        assert adjoin.stats(found)["rows"] == len(found) > 0
+    assert table.search("q.npy").equals(table.search({"v": queries}))
+
+
+def test_errors_and_notices(table, caplog):
+    with pytest.raises(adjoin.ExistsError):
+        table.import_(ROWS)
+    with pytest.raises(adjoin.NotFoundError):
+        first(table, 0, version=9)
+    with pytest.raises(adjoin.NotFoundError):
+        first(adjoin.Table("none"), 0)
+    with pytest.raises(adjoin.OptionError, match="size"):
+        first(adjoin.Table("t", memory="little"), 0)
+    assert len(table.search([np.nan] * 8)) == 0
+    until(lambda: "unusable" in caplog.text)
+    next(Path("t/data").iterdir()).unlink()
+    with pytest.raises(adjoin.DamagedError):
+        table.verify()
+
+
+def test_its_own_commits_show_before_a_refresh(table):
+    with adjoin.Table("t", refresh="1h") as lazy:
+        assert first(lazy, 5) == 5
+        lazy.delete("id = 5")
+        assert first(lazy, 5) != 5
+
+
+def test_threads_share_one_worker_which_is_replaced(table):
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(lambda row: first(table, row), range(200))) == list(range(200))
+    [worker] = programs()
+    os.kill(worker, signal.SIGKILL)
+    assert first(table, 3) == 3
+    assert len(set(programs()) - {worker}) == 1
+
+
+def test_a_dropped_copy_ends_its_worker(table):
+    assert first(pickle.loads(pickle.dumps(table)), 3) == 3
+    assert not programs()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_fork_gets_its_own_worker(table):
+    def child():
+        assert first(table, 2) == 2
+        assert len(programs()) == 2
+
+    assert first(table, 1) == 1
+    before = programs()
+    process = multiprocessing.get_context("fork").Process(target=child)
+    process.start()
+    process.join()
+    assert process.exitcode == 0
+    assert first(table, 3) == 3
+    until(lambda: programs() == before)
