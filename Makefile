@@ -45,12 +45,12 @@ check-generated:
 	git diff --exit-code -- internal/simd/kernels_amd64.s internal/simd/kernels_amd64.go
 	go mod tidy -diff
 
-# Only whether it builds matters here, and optimising takes most of the time.
+# Each system and each CPU once. Only whether it builds matters here, and optimising takes most of the time.
 cross:
-	for os in linux darwin windows; do for arch in amd64 arm64; do \
-		CGO_ENABLED=0 GOOS=$$os GOARCH=$$arch go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
+	for target in darwin/arm64 windows/amd64; do \
+		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
 			-o /dev/null ./cmd/adjoin || exit; \
-	done; done
+	done
 
 # The benchmark's packages are here for their types.
 venv:

@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -90,7 +91,7 @@ func (s *Searcher) pooled(ctx context.Context, at stage, rows int, queries []*qu
 	q.waiting = slices.DeleteFunc(q.waiting, func(other *job) bool { return other == j })
 	withdrawn := len(q.waiting) < before
 	if p.mu.Unlock(); !withdrawn {
-		<-j.done // the batch still uses the queries
+		return cmp.Or(ctx.Err(), <-j.done) // the batch still uses the queries
 	}
 	return ctx.Err()
 }

@@ -119,7 +119,7 @@ func (f File) expectEnd(rows int64) error {
 	if n > 0 {
 		return f.overlong(rows)
 	}
-	if err == io.EOF { //nolint:errorlint // a wrapped EOF means truncation
+	if err == io.EOF { // a wrapped EOF means truncation
 		return nil
 	}
 	return f.ended(err, "its checksum")

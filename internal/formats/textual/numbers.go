@@ -44,9 +44,10 @@ func scanNumber(text []byte) (n number, length int) {
 	}
 	if i+1 < len(text) && text[i]|0x20 == 'e' {
 		j, sign, power := i+1, 1, 0
-		if text[j] == '-' {
+		switch text[j] {
+		case '-':
 			j, sign = j+1, -1
-		} else if text[j] == '+' {
+		case '+':
 			j++
 		}
 		for ; j < len(text) && isDigit(text[j]); j++ {
