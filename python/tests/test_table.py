@@ -48,6 +48,7 @@ def test_the_worker_equals_the_command_line(table, cli):
     Path("rows").write_text("1\n2\n")
     for options, flags in [
         ({}, ""),
+        ({"k": 2000}, "-k 2000"),
         ({"k": np.int32(3), "select": "id,vector"}, "-k 3 --select id,vector"),
         ({"where": "id > $n", "params": {"n": 900}}, "--where id>900"),
         ({"max_distance": 1.5}, "--max-distance 1.5"),

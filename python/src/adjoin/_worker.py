@@ -1,7 +1,6 @@
 """A client of `adjoin serve --worker`, which keeps one table's cache warm."""
 
 import contextlib
-import http.client
 import io
 import json
 import logging
@@ -10,7 +9,9 @@ import re
 import threading
 import weakref
 from collections.abc import Sequence
+from http import HTTPStatus
 
+from adjoin._connection import Connection
 from adjoin._process import Process, send
 from adjoin.errors import AdjoinError, OptionError, of_kind
 
@@ -30,7 +31,7 @@ def _relay(pipe: io.FileIO, failure: list[str]) -> None:
                 _log.warning("%s", re.sub(r'\\(["\\])', r"\1", detail[1]) if detail else line)
 
 
-def _stop(process: Process, idle: list[http.client.HTTPConnection]) -> None:
+def _stop(process: Process, idle: list[Connection]) -> None:
     while idle:
         idle.pop().close()
     process.stdin.close()
@@ -42,7 +43,7 @@ class _Session:
 
     def __init__(self, path: str, flags: Sequence[str]) -> None:
         process = self.process = Process(["serve", "--worker", *flags])
-        self._idle: list[http.client.HTTPConnection] = []
+        self._idle: list[Connection] = []
         self.close = weakref.finalize(self, _stop, process, self._idle)
         failure: list[str] = []
         relay = threading.Thread(target=_relay, args=(process.stderr, failure), daemon=True)
@@ -63,29 +64,23 @@ class _Session:
             self.close()
             raise
         hello = json.loads(greeting)
-        self._address = hello["address"]
-        self._headers = {
-            "Authorization": f"Bearer {hello['token']}",
-            "Accept": "application/vnd.apache.arrow.stream",
-        }
+        self._address, self._token = hello["address"], hello["token"]
 
-    def request(self, route: str, body: bytes | None) -> bytes:
+    def request(self, route: str, body: bytes) -> bytes:
         try:
             connection = self._idle.pop()
         except IndexError:
-            connection = http.client.HTTPConnection(self._address)  # which sets TCP_NODELAY
+            connection = Connection(self._address, self._token)
         try:
-            method = "GET" if body is None else "POST"
-            connection.request(method, f"/v1/tables/t{route}", body, self._headers)
-            response = connection.getresponse()
-            content = response.read()
+            status, content = connection.request(f"/v1/tables/t{route}", body)
         except BaseException:
             connection.close()  # which cancels the search
             raise
-        self._idle.append(connection)
-        if response.status != http.client.OK:
+        if status != HTTPStatus.OK:
+            connection.close()  # as the worker may have
             problem = json.loads(content)
             raise of_kind(problem["kind"], problem["detail"])
+        self._idle.append(connection)
         return content
 
 
@@ -111,16 +106,16 @@ class Worker:
                 self._session = _Session(self._path, self._flags)
             return self._session
 
-    def request(self, route: str, body: bytes | None = None) -> bytes:
+    def request(self, route: str, body: bytes = b"") -> bytes:
         """Return the reply's body. Requests change nothing, so a broken one is tried again."""
         session = self._live()
         try:
             return session.request(route, body)
-        except (ConnectionError, http.client.HTTPException):
+        except ConnectionError:
             session = self._live(failed=session)
         try:
             return session.request(route, body)
-        except (ConnectionError, http.client.HTTPException) as error:
+        except ConnectionError as error:
             raise AdjoinError(f"the worker died twice on this request: {error!r}") from None
 
     def close(self) -> None:
