@@ -15,7 +15,6 @@ from harness.timing import K
 from harness.truth import WrongAnswerError
 from harness.workspace import log, scratch_folder
 
-_ROUNDS = 2
 _SEARCHES = 2000
 
 
@@ -34,17 +33,15 @@ def _join(words: data.Dataset, scratch: Path) -> str:
     source, output = scratch / "words.npy", scratch / "pairs.arrow"
     np.save(source, words.base)
     flags = ["-k", str(K), "--metric", words.metric, "--exclude-self", "--quiet"]
-    command, package = [], []
-    for number in range(_ROUNDS):
-        log(f"python: joining, round {number + 1}")
-        command.append(client.adjoin("join", source, source, "-o", output, *flags).wall)
-        start = time.perf_counter()
-        pairs = adjoin.join(words.base, words.base, k=K, metric=words.metric, exclude_self=True)
-        package.append(time.perf_counter() - start)
-        if not pairs.equals(pa.ipc.open_file(output).read_all()):
-            raise WrongAnswerError("the package's join differs from the command line's")
+    log("python: joining")
+    command = client.adjoin("join", source, source, "-o", output, *flags).wall
+    start = time.perf_counter()
+    pairs = adjoin.join(words.base, words.base, k=K, metric=words.metric, exclude_self=True)
+    package = time.perf_counter() - start
+    if not pairs.equals(pa.ipc.open_file(output).read_all()):
+        raise WrongAnswerError("the package's join differs from the command line's")
     rows = [
-        [name, f"{min(seconds):.1f}", report.ratio(min(seconds) / min(command))]
+        [name, f"{seconds:.1f}", report.ratio(seconds / command)]
         for name, seconds in (
             ("`adjoin join`, from a .npy file to an Arrow file", command),
             ("`adjoin.join`, from a NumPy array to a `pyarrow.Table`", package),
@@ -53,7 +50,7 @@ def _join(words: data.Dataset, scratch: Path) -> str:
     return (
         report.table(["words with itself", "Seconds", "Against the command line"], rows)
         + f"\n\n{len(words.base):,} vectors find {K} others each, on all cores, with equal results."
-        f" Each time is the best of {_ROUNDS} interleaved runs."
+        " Each is one run."
     )
 
 
