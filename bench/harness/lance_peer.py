@@ -46,7 +46,10 @@ class LancePeer:
                 log(f"{corpus.name}: writing Lance's data set")
                 dataset = lance.write_dataset(corpus.batches(), scratch)
                 dataset.create_scalar_index("u", "BTREE", name="u")
-                shared = {"num_partitions": _PARTITIONS, "ivf_centroids": _centroids(corpus)}
+                shared: Setting = {
+                    "num_partitions": _PARTITIONS,
+                    "ivf_centroids": _centroids(corpus),
+                }
                 for kind, options in _INDEXES.items():
                     log(f"{corpus.name}: building Lance's {kind}")
                     dataset.create_index("emb", kind, "emb", replace=True, **shared, **options)
