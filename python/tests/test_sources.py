@@ -121,3 +121,28 @@ def test_empty_sides():
 def test_bad_sources(source, words):
     with pytest.raises(adjoin.InputError, match=words):
         adjoin.join(source, RIGHT)
+
+
+def test_chunks_whose_index_counts_on():
+    frame = pd.DataFrame({"a": range(20), "v": list(LEFT)})
+    for whole in frame, frame[5:]:
+        chunks = (whole[start : start + 5] for start in range(0, len(whole), 5))
+        assert adjoin.join(chunks, RIGHT).equals(adjoin.join(whole, RIGHT))
+
+
+def test_nested_polars_text_survives():
+    tags = [[f"a text too long to be inline {i}", "b"] for i in range(50)]
+    frame = pl.DataFrame({"tags": tags, "about": [{"tags": t} for t in tags], "v": RIGHT})
+    found = adjoin.join(LEFT, frame[3:], k=1)
+    for name in "tags", "about":
+        assert found[name].to_pylist() == frame[3:][name][nearest(LEFT, RIGHT[3:])].to_list()
+
+
+def test_awkward_columns_of_a_dict():
+    masked = np.ma.array(LEFT.astype(">f4"))
+    masked[0, 0] = np.ma.masked
+    with pytest.warns(adjoin.AdjoinWarning, match="unusable"):
+        found = adjoin.join({"n": np.arange(20, dtype=">i8"), "v": masked}, RIGHT, k=1)
+    assert found["n"].to_pylist() == list(range(1, 20))
+    with pytest.raises(adjoin.InputError, match="one string"):
+        adjoin.join({"land": "de", "v": LEFT[:2]}, RIGHT)

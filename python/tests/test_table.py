@@ -6,6 +6,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from conftest import normal, programs, until
 
@@ -112,3 +115,44 @@ def test_a_fork_gets_its_own_worker(table):
     assert process.exitcode == 0
     assert first(table, 3) == 3
     until(lambda: programs() == before)
+
+
+@pytest.mark.parametrize("path", ["parts/a.parquet", "parts", "parts/*.parquet"])
+def test_changed_plain_files_are_read_again(cli, path):
+    Path("parts").mkdir()
+    with adjoin.Table(path) as files:
+        for start, rows in (0, 9), (100, 10):
+            part = pa.table({"id": range(start, start + rows), "v": list(ROWS[:rows])})
+            pq.write_table(part, "parts/a.parquet")
+            assert first(files, 3) == start + 3
+            workers = programs()
+            assert first(files, 4) == start + 4
+            assert programs() == workers
+
+
+def test_a_commit_keeps_the_worker(table):
+    assert first(table, 5) == 5
+    workers = programs()
+    table.delete("id = $n", {"n": pa.scalar(5)})
+    assert first(table, 5) != 5
+    assert programs() == workers
+
+
+def test_a_missing_parameter_deletes_nothing(cli):
+    table = adjoin.Table("t")
+    table.import_({"name": ["a", "b"], "v": ROWS[:2]})
+    for missing in pd.NA, pd.NaT, np.nan, np.datetime64("NaT", "s"):
+        for where, value in ("name != $x", missing), ("name NOT IN $x", ["a", missing]):
+            with pytest.raises(adjoin.OptionError, match=r"\$x"):
+                table.delete(where, {"x": value})
+    assert table.info()["rows"] == 2
+
+
+@pytest.mark.filterwarnings("ignore:.*no l2 index")
+def test_odd_options_on_both_routes(table):
+    for search in table.search, lambda *query, **options: adjoin.search(table, *query, **options):
+        options = {"metric": "l2", "max_distance": np.inf, "where": "id < $n"}
+        assert len(search(ROWS[0], params={"n": np.array(3)}, **options)) == 3
+        for name in "allow_rows", "params", "select":
+            with pytest.raises(adjoin.OptionError, match=f"{name} cannot be this int"):
+                search(ROWS[0], **{name: 3})

@@ -49,11 +49,16 @@ def _is(value: object, module: str, name: str) -> bool:
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
-def _array(source: Any, as_columns: bool) -> Any:
-    if _is(source, "numpy.ma", "MaskedArray") and source.mask.any():
+def _unmasked(source: Any) -> NDArray[Any]:
+    """Return an array, with NaN for any masked number."""
+    if _is(source, "numpy.ma", "MaskedArray") and source.mask.any() and source.dtype.kind in "fiub":
         source = source.astype(np.result_type(source.dtype, np.float32)).filled(np.nan)
+    return np.asarray(source)
+
+
+def _array(source: Any, as_columns: bool) -> Any:
     try:
-        array: NDArray[Any] = np.asarray(source)
+        array = _unmasked(source)
         if array.dtype == object and array.ndim and not as_columns:
             array = np.array(array.tolist())
     except ValueError as error:
@@ -80,17 +85,17 @@ def _series(values: Any, name: object, as_columns: bool) -> Any:
     return _columns((labels or {"id": np.arange(len(column))}) | {name: column})
 
 
-def _frame(frame: Any) -> pa.RecordBatchReader:
+def _frame(frame: Any, rows_before: int = 0) -> pa.RecordBatchReader:
     if not frame.columns.is_unique:
         raise InputError(f"the column {frame.columns[frame.columns.duplicated()][0]!r} is repeated")
     columns = dict(frame.items())
-    return _columns(_index(frame.index, columns) | columns)
+    return _columns(_index(frame.index, columns, rows_before) | columns)
 
 
-def _index(index: Any, columns: Mapping[Any, Any]) -> dict[Any, Any]:
+def _index(index: Any, columns: Mapping[Any, Any], rows_before: int = 0) -> dict[Any, Any]:
     """Return a pandas index as columns, unless it merely counts the rows or repeats a column."""
     unnamed = index.names == [None] and index.dtype.kind == "i"
-    if unnamed and np.array_equal(index, np.arange(len(index))):
+    if unnamed and any(np.array_equal(index, np.arange(len(index)) + n) for n in {0, rows_before}):
         return {}
     levels: dict[Any, Any] = {}
     for level, name in enumerate(index.names):
@@ -117,9 +122,13 @@ def _column(name: str, values: Any) -> Any:
         return values
     if _is(values, "polars", "Series"):
         return pa.chunked_array(values)
+    if isinstance(values, str | bytes):
+        raise InputError(f"the column {name!r} is one string: give a value for each row")
+    if isinstance(values, np.ndarray) and not values.dtype.isnative:
+        values = values.astype(values.dtype.newbyteorder("="))
     try:
         if getattr(values, "ndim", 1) == 2:
-            return _vectors(np.asarray(values))
+            return _vectors(_unmasked(values))
         try:
             return pa.array(values)
         except (pa.ArrowException, TypeError):
@@ -137,8 +146,14 @@ def _vectors(matrix: NDArray[Any]) -> pa.Array:
 
 def _chained(parts: Iterator[Any]) -> pa.RecordBatchReader:
     """Join the batches, tables or DataFrames of an iterator, which is read as they are needed."""
+    counted = 0  # rows of the DataFrames whose index only counts them, as in chunked reading
 
     def reader(part: Any) -> pa.RecordBatchReader:
+        nonlocal counted
+        if _is(part, "pandas", "DataFrame"):
+            frame = _frame(part, counted)
+            counted += len(part) if len(frame.schema) == len(part.columns) else 0
+            return frame
         if isinstance(converted := rows(part), np.ndarray):
             raise InputError("an iterator must yield DataFrames, Arrow data or dicts of columns")
         return converted

@@ -100,7 +100,19 @@ def _arrow_stream(reader: pa.RecordBatchReader) -> Iterator[Any]:
 
 
 def _without_views(kind: pa.DataType) -> pa.DataType:
-    """Replace views, as every slice of one would be sent with all of the column's bytes."""
+    """Replace views: Parquet has none, and each slice would be sent with all the column's bytes."""
+
+    def plain(field: pa.Field) -> pa.Field:
+        return field.with_type(_without_views(field.type))
+
+    if pa.types.is_struct(kind):
+        return pa.struct([plain(field) for field in kind])
+    if pa.types.is_large_list(kind):
+        return pa.large_list(plain(kind.value_field))
+    if pa.types.is_list(kind):
+        return pa.list_(plain(kind.value_field))
+    if pa.types.is_fixed_size_list(kind):
+        return pa.list_(plain(kind.value_field), kind.list_size)
     if pa.types.is_string_view(kind):
         return pa.large_string()
     return pa.large_binary() if pa.types.is_binary_view(kind) else kind

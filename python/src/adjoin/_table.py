@@ -163,5 +163,6 @@ def _reopen(path: str, options: TableOptions) -> Table:
 
 def _suits_worker(queries: NDArray[Any], options: Mapping[str, Any]) -> bool:
     few = queries.ndim == 1 or (queries.ndim == 2 and len(queries) <= _MOST_WORKER_QUERIES)
-    known = options.keys() <= NearestOptions.__optional_keys__ and not _spelling.names_file(options)
-    return few and known and queries.size > 0 and queries.dtype.kind in "fiub"
+    known = options.keys() <= NearestOptions.__optional_keys__
+    numbers = queries.size > 0 and queries.dtype.kind in "fiub"
+    return few and known and numbers and not _spelling.needs_flags(options)

@@ -1,6 +1,7 @@
 """A client of `adjoin serve --worker`, which keeps one table's cache warm."""
 
 import contextlib
+import glob
 import io
 import json
 import logging
@@ -10,6 +11,7 @@ import threading
 import weakref
 from collections.abc import Sequence
 from http import HTTPStatus
+from pathlib import Path
 
 from adjoin._connection import Connection
 from adjoin._process import Process, send
@@ -18,6 +20,7 @@ from adjoin.errors import AdjoinError, OptionError, of_kind
 _log = logging.getLogger("adjoin")
 _DETAIL = re.compile(r'detail="(.*)"$')
 _EXIT_USAGE = 2
+_VERSIONS = "_versions"  # the folder that marks a table
 
 
 def _relay(pipe: io.FileIO, failure: list[str]) -> None:
@@ -36,6 +39,21 @@ def _stop(process: Process, idle: list[Connection]) -> None:
         idle.pop().close()
     process.stdin.close()
     process.end()
+
+
+def _plain_files(path: str) -> list[tuple[object, ...]]:
+    """Identify the local files that a worker reads only once. It follows a table by itself."""
+    found: list[tuple[object, ...]] = []
+    with contextlib.suppress(OSError):  # the worker reports what matters
+        if "://" in path or Path(path, _VERSIONS).is_dir():
+            return found
+        # Path.glob takes no absolute pattern.
+        roots = [path] if Path(path).exists() else glob.glob(path, recursive=True)  # noqa: PTH207
+        for root in map(Path, sorted(roots)):
+            for file in filter(Path.is_file, sorted(root.rglob("*")) if root.is_dir() else [root]):
+                status = file.stat()
+                found.append((file, status.st_ino, status.st_size, status.st_mtime_ns))
+    return found
 
 
 class _Session:
@@ -85,11 +103,15 @@ class _Session:
 
 
 class Worker:
-    """Starts when first asked, and again after its death or a fork. Safe for concurrent use."""
+    """Starts when first asked, and again after its death, a fork or a change of plain files.
+
+    Safe for concurrent use.
+    """
 
     def __init__(self, path: str, flags: Sequence[str]) -> None:
         self._path, self._flags = path, flags
         self._session: _Session | None = None
+        self._files: list[tuple[object, ...]] = []
         # By process id, as a fork may copy a lock while it is held.
         self._locks: dict[int, threading.Lock] = {}
 
@@ -101,8 +123,11 @@ class Worker:
 
     def _live(self, failed: _Session | None = None) -> _Session:
         with self._locks.setdefault(os.getpid(), threading.Lock()):
-            if self._session is None or self._session is failed or not self.running:
+            files = _plain_files(self._path)
+            stale = files != self._files or self._session is failed
+            if self._session is None or stale or not self.running:
                 self.close()
+                self._files = files
                 self._session = _Session(self._path, self._flags)
             return self._session
 
