@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/apache/arrow-go/v18/arrow"
+
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/formats"
@@ -25,6 +27,23 @@ type files struct {
 	pipe  io.Reader
 	// attached says that these are the columns of another source's With.
 	attached bool
+	// into, unless nil, returns the schema of the table that the rows are added to, or nil if there is none yet.
+	into func() *arrow.Schema
+}
+
+// addedTo makes the keys of a source's folders take their types from the table that it is imported into.
+func addedTo(ctx context.Context, st store.Store, source Source) Source {
+	f, ok := source.(files)
+	if !ok {
+		return source
+	}
+	f.into = func() *arrow.Schema {
+		if snap, err := table.Latest(ctx, st, 0); err == nil { // the import meets any failure again
+			return snap.Schema
+		}
+		return nil
+	}
+	return f
 }
 
 // part is a table, or files that are read together.
@@ -122,6 +141,11 @@ func (f files) group(inputs []formats.Input) (parts []part) {
 	if f.attached { // the rows that these are attached to bring their own
 		clear(keys)
 	}
+	if f.into != nil && len(keys) > 0 && len(keys[0]) > 0 {
+		if schema := f.into(); schema != nil {
+			formats.FitKeys(keys, schema)
+		}
+	}
 	isText := func(in formats.Input) bool { return in.Format == formats.FormatText }
 	isPlain := func(in formats.Input) bool { return in.Format == formats.FormatParquet && in.InPlace() }
 	for len(inputs) > 0 {
@@ -190,7 +214,7 @@ func (f files) single(input formats.Input) Source {
 		})
 	}
 	return streamSource(func(ctx context.Context, env work.Env) (columns.Stream, error) {
-		return input.Stream(ctx, arrays.Options{Members: f.Arrays, AsColumn: f.attached, Notice: env.Notice})
+		return input.Stream(ctx, arrays.Options{Members: f.Arrays, AsColumn: f.attached, Notice: env.Notice}, f.Encoding)
 	})
 }
 

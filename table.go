@@ -148,6 +148,7 @@ func Import(ctx context.Context, path string, source Source, how ImportOptions, 
 				return nil, fault.New(ErrExists, "%s is a file, but a table is a folder", path)
 			}
 		}
+		source := addedTo(ctx, st, source)
 		if how.InPlace {
 			left, err := openSource(ctx, env, source)
 			if err != nil {

@@ -256,3 +256,54 @@ def test_folder_keys_of_other_formats(adjoin, suffix):
 
     want = partition(write)
     assert keys_of(adjoin.table("export", "data")) == want
+
+
+@pytest.mark.parametrize(
+    ("start", "stop", "step"), [(1, 70001, 1), (5, 140004, 2), (9, -209989, -3)]
+)
+def test_a_pandas_index_that_only_the_footer_holds(adjoin, start, stop, step):
+    index = {"kind": "range", "name": "id", "start": start, "stop": stop, "step": step}
+    table = pa.table(
+        {"v": vectors(normal(70000, 2))},
+        metadata={"pandas": json.dumps({"index_columns": [index]})},
+    )
+    Path("k=1").mkdir()
+    pq.write_table(table, "k=1/x.parquet", row_group_size=50000)
+    ids = list(range(start, stop, step))
+    assert adjoin.table("export", "k=1")["id"].to_pylist() == ids
+    adjoin("import", "k=1", "t", "--in-place")
+    found = adjoin.table("join", "k=1", "t", "-k", 1, "--where", f"id = {ids[-2]}")
+    assert set(found["right_id"].to_pylist()) == {ids[-2]}
+    pq.write_table(table.slice(1), "rewritten.parquet")
+    assert adjoin.table("export", "rewritten.parquet").column_names == ["v"]
+
+
+@pytest.mark.parametrize("offsets", [(0, 8, 7, 9), (0, 300, 7, 9), (0, 3, 7, 900), (-4, 3, 7, 9)])
+@pytest.mark.parametrize("values", [["abc", "defg", "hi"], [[1.0] * 3, [2.0] * 4, [3.0] * 2]])
+def test_damaged_arrow_offsets_name_their_column(adjoin, values, offsets):
+    content = stream(pa.table({"n": [1, 2, 3], "x": values}))
+    Path("x.arrow").write_bytes(
+        content.replace(np.int32([0, 3, 7, 9]).tobytes(), np.int32(offsets).tobytes())
+    )
+    adjoin.fails("import", "x.arrow", "t", saying=['column "x"', "offset"])
+
+
+def test_attached_lines_take_an_encoding(adjoin):
+    save("x.parquet", v=vectors(normal(2, 2)))
+    Path("name.txt").write_bytes("café\nb\n".encode("windows-1252"))
+    adjoin.fails("import", "x.parquet", "t", "--with", "name.txt", saying=["line 1", "--encoding"])
+    got = adjoin.table("export", "x.parquet", "--with", "name.txt", "--encoding", "windows-1252")
+    assert got["name"].to_pylist() == ["café", "b"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--in-place"]])
+@pytest.mark.parametrize(
+    ("first", "second", "want"),
+    [("02134", "10001", ["02134", "10001"]), ("7", "__HIVE_DEFAULT_PARTITION__", [7, None])],
+)
+def test_appended_keys_take_the_tables_type(adjoin, flags, first, second, want):
+    for value in (first, second):
+        Path(f"k={value}").mkdir()
+        save(f"k={value}/x.parquet", v=vectors(normal(1, 2)))
+        adjoin("import", f"k={value}", "t", "--mode", "append", *flags)
+    assert adjoin.table("export", "t")["k"].to_pylist() == want

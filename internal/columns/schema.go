@@ -4,6 +4,7 @@
 package columns
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -107,7 +108,7 @@ func ownBatch(schema *arrow.Schema, batch arrow.RecordBatch, own func(arrow.Arra
 				arrays[i] = column
 				continue
 			}
-			err := array.ValidateFull(column)
+			err := validate(column)
 			if err == nil {
 				arrays[i], err = own(column)
 			}
@@ -119,6 +120,14 @@ func ownBatch(schema *arrow.Schema, batch arrow.RecordBatch, own func(arrow.Arra
 		return nil
 	})
 	return owned, err
+}
+
+// validate checks an array. The library reads a string before it has checked the offsets that follow, and so may panic.
+func validate(a arrow.Array) (err error) {
+	if fault.Guard(func() error { err = array.ValidateFull(a); return nil }) != nil {
+		return errors.New("its offsets lie outside its values")
+	}
+	return err
 }
 
 // mendNulls gives arrays of the NULL type, at any depth, the buffer that validation wants and Arrow IPC leaves out.

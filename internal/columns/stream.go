@@ -1,7 +1,11 @@
 package columns
 
 import (
+	"fmt"
 	"iter"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
@@ -42,9 +46,30 @@ func fromReader(name string, reader array.RecordReader, own func(arrow.Array) (a
 			}
 		}
 		if err := reader.Err(); err != nil {
-			yield(nil, fault.New(fault.ErrInput, "cannot read %s: %w", name, err))
+			yield(nil, fault.New(fault.ErrInput, "cannot read %s: %w", name, blameText(reader.Schema(), err)))
 		}
 	}}, err
+}
+
+// blameText names the columns that could have caused the IPC reader's complaint about offsets, which names none.
+func blameText(schema *arrow.Schema, err error) error {
+	var suspects []string
+	for _, field := range schema.Fields() {
+		if holdsText(field.Type) {
+			suspects = append(suspects, strconv.Quote(field.Name))
+		}
+	}
+	if len(suspects) == 0 || !strings.Contains(err.Error(), "offsets out of bounds of data buffer") {
+		return err
+	}
+	return fmt.Errorf("column %s: its offsets lie outside its values", strings.Join(suspects, " or "))
+}
+
+func holdsText(t arrow.DataType) bool {
+	if nested, ok := t.(arrow.NestedType); ok {
+		return slices.ContainsFunc(nested.Fields(), func(f arrow.Field) bool { return holdsText(f.Type) })
+	}
+	return arrow.IsBaseBinary(t.ID()) || t.ID() == arrow.DICTIONARY || t.ID() == arrow.EXTENSION
 }
 
 // Overlap reads batches on the caller's goroutine while consume takes them on another. It waits for consume.

@@ -26,7 +26,6 @@ var refusals = map[string]string{
 	"\x89HDF\r\n":              "an HDF5 file: save a dataset of it with np.save(path, h5py.File(name)[key][:])",
 	"\x80\x02\x8a\x0a\x6c\xfc": "a PyTorch file, which only running code can read: save it again with np.save(path, tensor.float().cpu().numpy())",
 	"\xfd7zXZ\x00":             "compressed with xz: unpack it, or use gzip or zstd",
-	"BZh91AY&SY":               "compressed with bzip2: unpack it, or use gzip or zstd",
 }
 
 // InputFormats lists the formats that an input can be declared to have.
@@ -110,13 +109,19 @@ func (in *Input) countLooksCompressed(ctx context.Context, head []byte) bool {
 	return len(layouts) > 0
 }
 
-var pickleStart = regexp.MustCompile(`^\((dp0|lp0)\n|^c\w+(\.\w+)+\n_?\w+\np0\n`)
+var (
+	pickleStart = regexp.MustCompile(`^\((dp0|lp0)\n|^c\w+(\.\w+)+\n_?\w+\np0\n`)
+	bzip2Start  = regexp.MustCompile(`^BZh[1-9]1AY&SY`)
+)
 
 func (in *Input) detectUnmarked(ctx context.Context, head []byte) (err error) {
 	for magic, advice := range refusals {
 		if bytes.HasPrefix(head, []byte(magic)) {
 			return fault.New(fault.ErrInput, "%s is %s", in.Name, advice)
 		}
+	}
+	if bzip2Start.Match(head) {
+		return fault.New(fault.ErrInput, "%s is compressed with bzip2: unpack it, or use gzip or zstd", in.Name)
 	}
 	if len(head) > 2 && head[0] == 0x80 && head[1] >= 2 && head[1] <= 5 && head[2] != 0 || pickleStart.Match(head) {
 		return fault.New(fault.ErrInput, "%s is a Python pickle, which only running code can read: %s", in.Name, saveAgain)

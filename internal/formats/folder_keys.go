@@ -25,6 +25,8 @@ type Key struct {
 	Value string `json:"value,omitempty"`
 	// Integer says that the column is int64, and not a string.
 	Integer bool `json:"integer,omitempty"`
+	// step is what each row adds to Value. It is 0 but for pandas' index, which no folder gives.
+	step int64
 }
 
 // FolderKeys returns each file's keys. All get the same columns, with NULL where a folder is missing. A column is of
@@ -61,6 +63,20 @@ func FolderKeys(files []store.Info) [][]Key {
 	return keys
 }
 
+// FitKeys gives each file's keys the types that a table has for them, where their values allow it.
+func FitKeys(keys [][]Key, table *arrow.Schema) {
+	for k, key := range keys[0] {
+		fields, ok := table.FieldsByName(key.Name)
+		if !ok {
+			continue
+		}
+		allNull := !slices.ContainsFunc(keys, func(file []Key) bool { return file[k].Value != "" })
+		for _, file := range keys {
+			file[k].Integer = fields[0].Type.ID() == arrow.INT64 && (key.Integer || allNull)
+		}
+	}
+}
+
 // unescape decodes percent signs, unless the text is not so encoded.
 func unescape(text string) string {
 	if decoded, err := url.PathUnescape(text); err == nil && strings.ToValidUTF8(decoded, "") == decoded {
@@ -81,12 +97,17 @@ func (k Key) integer() int64 {
 	return number
 }
 
-func (k Key) column(rows int) arrow.Array {
+// column returns so many rows from the file's row first.
+func (k Key) column(first int64, rows int) arrow.Array {
 	if k.Value == "" {
 		return columns.Nulls(k.field().Type, rows)
 	}
 	if k.Integer {
-		return columns.Numbers(k.field().Type, slices.Repeat([]int64{k.integer()}, rows), nil)
+		values, start := make([]int64, rows), k.integer()
+		for i := range values {
+			values[i] = start + (first+int64(i))*k.step
+		}
+		return columns.Numbers(k.field().Type, values, nil)
 	}
 	b := array.NewStringBuilder(columns.Allocator)
 	b.AppendValues(slices.Repeat([]string{k.Value}, rows), nil)
@@ -105,7 +126,10 @@ func extend(schema *arrow.Schema, keys []Key) (_ *arrow.Schema, added []Key) {
 }
 
 // AddKeys gives the file, which nobody may be using yet, a column for each key. Its own columns win.
-func (p *Parquet) AddKeys(keys []Key) { p.Schema, p.keys = extend(p.Schema, keys) }
+func (p *Parquet) AddKeys(keys []Key) {
+	p.Schema, keys = extend(p.Schema, keys)
+	p.keys = slices.Concat(p.keys, keys)
+}
 
 // key returns the key behind a column, or nil if the file stores the column.
 func (p *Parquet) key(column string) *Key {
@@ -124,7 +148,7 @@ func WithKeys(stream columns.Stream, keys []Key) columns.Stream {
 			if err == nil {
 				arrays := slices.Clone(batch.Columns())
 				for _, key := range keys {
-					arrays = append(arrays, key.column(int(batch.NumRows())))
+					arrays = append(arrays, key.column(0, int(batch.NumRows())))
 				}
 				batch = array.NewRecordBatch(schema, arrays, batch.NumRows())
 			}

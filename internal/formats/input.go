@@ -11,6 +11,7 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/formats/arrays"
+	"github.com/adjoindb/adjoin/internal/formats/textual"
 	"github.com/adjoindb/adjoin/internal/store"
 )
 
@@ -97,8 +98,8 @@ func (in Input) decompressed(ctx context.Context) (_ Input, err error) {
 	return in, err
 }
 
-// Stream reads an input that is neither Parquet nor FormatText.
-func (in Input) Stream(ctx context.Context, options arrays.Options) (stream columns.Stream, err error) {
+// Stream reads an input that is neither Parquet nor FormatText. The encoding is that of FormatLines, and may be empty.
+func (in Input) Stream(ctx context.Context, options arrays.Options, encoding string) (stream columns.Stream, err error) {
 	if in.Format == FormatArrow {
 		if in, err = in.decompressed(ctx); err != nil {
 			return stream, err
@@ -111,6 +112,9 @@ func (in Input) Stream(ctx context.Context, options arrays.Options) (stream colu
 	case in.Format == FormatArrow:
 		return ReadArrow(in.Name, content)
 	case in.Format == FormatLines:
+		if content, err = textual.Decoded(in.Name, content, encoding); err != nil {
+			return stream, err
+		}
 		return readLines(in.Name, content), nil
 	}
 	remote := in.spooled == nil && store.Anywhere.Remote(in.File.Name)

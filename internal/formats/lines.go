@@ -2,6 +2,7 @@ package formats
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"slices"
@@ -9,8 +10,6 @@ import (
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/array"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/fault"
@@ -24,12 +23,12 @@ func (in Input) MayBeLines() bool {
 	return in.Format == FormatText && slices.Contains([]string{"txt", "text", "lst", "list", "ids", "vocab"}, extension(in.Name))
 }
 
-// readLines streams each line, empty ones too, as a row of one column that is named after the file.
+// readLines streams each line of UTF-8, empty ones too, as a row of one column that is named after the file.
 func readLines(name string, r io.Reader) columns.Stream {
 	const batchBytes, batchRows = 4 << 20, 64 << 10
 	schema := arrow.NewSchema([]arrow.Field{{Name: arrays.ColumnName(name), Type: arrow.BinaryTypes.String, Nullable: true}}, nil)
 	return columns.Stream{Name: name, Schema: schema, Batches: func(yield func(arrow.RecordBatch, error) bool) {
-		lines, texts := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop))), array.NewStringBuilder(columns.Allocator)
+		lines, texts := bufio.NewScanner(r), array.NewStringBuilder(columns.Allocator)
 		lines.Buffer(make([]byte, 64<<10), mostLineBytes)
 		flush := func() bool {
 			column := texts.NewArray()
@@ -37,11 +36,15 @@ func readLines(name string, r io.Reader) columns.Stream {
 		}
 		line := 1
 		for ; lines.Scan(); line++ {
-			if !utf8.Valid(lines.Bytes()) {
-				yield(nil, fault.New(fault.ErrInput, "%s: line %d is not valid UTF-8: save the file again in that encoding", name, line))
+			text := lines.Bytes()
+			if line == 1 {
+				text = bytes.TrimPrefix(text, []byte("\ufeff"))
+			}
+			if !utf8.Valid(text) {
+				yield(nil, fault.New(fault.ErrInput, "%s: line %d is not valid UTF-8: name its encoding, as in --encoding windows-1252", name, line))
 				return
 			}
-			if texts.BinaryBuilder.Append(lines.Bytes()); (texts.Len() == batchRows || texts.DataLen() > batchBytes) && !flush() {
+			if texts.BinaryBuilder.Append(text); (texts.Len() == batchRows || texts.DataLen() > batchBytes) && !flush() {
 				return
 			}
 		}

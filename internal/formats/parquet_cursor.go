@@ -35,7 +35,7 @@ func (p *Parquet) Cursor(ctx context.Context, column string, read ReadAt) *Curso
 func (c *Cursor) Read(chunk int) (decoded arrow.Array, err error) {
 	chunks := c.file.Chunks
 	if key := c.file.key(c.file.Schema.Field(c.field).Name); key != nil {
-		return key.column(chunks[chunk].Rows), nil
+		return key.column(chunks[chunk].First, chunks[chunk].Rows), nil
 	}
 	problem := fmt.Sprintf("column %q of %s is not valid or not supported", c.file.Schema.Field(c.field).Name, c.file.name)
 	err = c.source.decode(problem, func() error {

@@ -64,6 +64,9 @@ func (d *listDecoder) next(rows int) (_ arrow.Array, err error) {
 		if len(offsets) == 0 || len(values) > mostListBytes {
 			return nil, errors.New("a list has no start, or no end")
 		}
+		if rest.repetitions[0] != 0 && (rest.definitions[0] < d.slot || int(offsets[len(offsets)-1]) == count) {
+			return nil, errors.New("a list that is NULL or empty has values")
+		}
 		levels := 1
 		switch definition := rest.definitions[0]; {
 		case definition == d.present:

@@ -125,7 +125,11 @@ func OpenParquet(ctx context.Context, name string, size int64, read ReadAt) (*Pa
 		if p.Schema, err = columns.Canonical(arrow.NewSchema(fields, nil)); err != nil {
 			return err
 		}
-		return p.divide()
+		if err := p.divide(); err != nil {
+			return err
+		}
+		p.AddKeys(p.pandasIndex())
+		return nil
 	})
 }
 

@@ -23,6 +23,9 @@ func (p *Parquet) Bounds(rowGroup int, column string) (bounds columns.Bounds, ok
 		return bounds, false
 	}
 	if key := p.key(column); key != nil {
+		if key.step != 0 {
+			return bounds, false
+		}
 		return key.bounds(), true
 	}
 	group, field := p.footer.RowGroups[rowGroup], &p.manifest.Fields[fields[0]]

@@ -187,6 +187,9 @@ func kindsOfNumber(n number, text []byte) kinds {
 				return k
 			}
 		}
+		if isRoundedWhole(digits) {
+			return k
+		}
 		return k | kindFloat
 	}
 	if n.exponent == 0 && n.mantissa <= 1<<53 {

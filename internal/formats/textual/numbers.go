@@ -78,6 +78,18 @@ func (n number) float32(text []byte) float32 {
 	return float32(value)
 }
 
+// isRoundedWhole reports whether digits are a whole number with a point, like 9007199254740993.0, that float64 changes.
+func isRoundedWhole(digits []byte) bool {
+	const safeDigits = 15
+	point := bytes.IndexByte(digits, '.')
+	if point <= safeDigits || len(bytes.TrimRight(digits, "0")) > point+1 {
+		return false
+	}
+	value, _ := strconv.ParseFloat(string(digits), 64)
+	whole := string(digits[:point])
+	return strconv.FormatFloat(value, 'f', 0, 64) != whole && strconv.FormatFloat(value, 'f', -1, 64) != whole
+}
+
 // nonFinite reads the names of NaN and the infinities.
 func nonFinite(text []byte) (float64, bool) {
 	name := bytes.TrimLeft(text, "+-")

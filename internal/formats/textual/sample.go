@@ -134,11 +134,22 @@ func (s sample) fit() float64 {
 	return fit
 }
 
+// isTabbed reports whether tabs divide the rows, whose spaces then belong to values such as "13 Jan 2024".
+func (s sample) isTabbed() bool {
+	if s.delimiter != '\t' || s.score == 0 {
+		return false
+	}
+	return slices.ContainsFunc(s.records[len(s.records)/2:], func(r record) bool { return len(r.cells) == s.width && r.filled() > 1 })
+}
+
 // bestSample tries the delimiters, or only the given one. Earlier ones win near ties.
 func bestSample(w *window, delimiter byte) (best sample) {
 	for i, d := range dialects(w.data, delimiter) {
 		if d.delimiter != ',' && d.delimiter != ' ' && delimiter == 0 && bytes.IndexByte(w.data, d.delimiter) < 0 {
 			continue
+		}
+		if d.delimiter == ' ' && best.isTabbed() {
+			break
 		}
 		if s := newSample(d, w.data, w.final, w.at.line); i == 0 || s.score > 1.1*best.score || s.score >= best.score && best.delimiter == ',' && d.delimiter != ' ' && s.score > 0 {
 			best = s

@@ -73,20 +73,38 @@ type window struct {
 }
 
 func newWindow(ctx context.Context, name string, r io.Reader, declared encoding.Encoding) (*window, error) {
-	buffered := bufio.NewReader(r)
-	head, err := buffered.Peek(4)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, fault.New(fault.ErrInput, "cannot read %s: %w", name, err)
+	source, err := decoded(name, r, declared)
+	if err != nil {
+		return nil, err
 	}
-	w := &window{ctx: ctx, source: buffered, at: place{file: name, line: 1}}
-	if found := encodingOf(string(head), declared); found != nil {
-		w.source = found.NewDecoder().Reader(buffered)
-	}
+	w := &window{ctx: ctx, source: source, at: place{file: name, line: 1}}
 	if err := w.fill(); err != nil {
 		return nil, err
 	}
 	w.data = bytes.TrimPrefix(w.data, byteOrderMark)
 	return w, nil
+}
+
+// Decoded converts text to UTF-8, which it does not check, from the encoding that it shows or that is named.
+// A byte-order mark may remain.
+func Decoded(name string, r io.Reader, encodingName string) (io.Reader, error) {
+	declared, err := namedEncoding(encodingName)
+	if err != nil {
+		return nil, err
+	}
+	return decoded(name, r, declared)
+}
+
+func decoded(name string, r io.Reader, declared encoding.Encoding) (io.Reader, error) {
+	buffered := bufio.NewReader(r)
+	head, err := buffered.Peek(4)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, fault.New(fault.ErrInput, "cannot read %s: %w", name, err)
+	}
+	if found := encodingOf(string(head), declared); found != nil {
+		return found.NewDecoder().Reader(buffered), nil
+	}
+	return buffered, nil
 }
 
 var byteOrderMark = []byte("\ufeff")
