@@ -56,6 +56,8 @@ type jsonRows struct {
 	to receiver
 	// positions names the members of rows that are arrays.
 	positions []string
+	// indexed says that the member "index" is the label of its row.
+	indexed bool
 }
 
 // scanJSON reads a sequence of rows and arrays of rows, or one object that holds a whole table.
@@ -168,6 +170,8 @@ func (r *jsonRows) emit(label *cell, value []byte) error {
 				r.positions = append(r.positions, positionName(i))
 			}
 			m.key = []byte(r.positions[i])
+		} else if r.indexed && string(m.key) == "index" {
+			m.key = []byte(indexName)
 		}
 		if err := r.add(m.key, m.value); err != nil {
 			return err

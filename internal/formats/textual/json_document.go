@@ -94,6 +94,9 @@ func holdsRows(m member) bool {
 	return isArray(m) && all(leading(m.value, 1), func(first member) bool { return isArray(first) || isObject(first) })
 }
 
+// unnamedIndex is how pandas' orient="table" describes an index that has no name.
+var unnamedIndex = regexp.MustCompile(`"primaryKey"\s*:\s*\[\s*"index"\s*\]`)
+
 // scan finds how the object holds its rows.
 func (d *document) scan(rows *jsonRows) error {
 	defer runtime.KeepAlive(d.mapping)
@@ -118,6 +121,7 @@ func (d *document) scan(rows *jsonRows) error {
 		}
 		return rows.each(find("data"), find("index"))
 	case len(arrays) == 1 && rowsKey.MatchString(arrays[0].key) && holdsRows(arrays[0]):
+		rows.indexed = slices.ContainsFunc(top, func(m member) bool { return m.key == "schema" && unnamedIndex.Match(m.value) })
 		return rows.each(arrays[0].value, nil)
 	case all(top, isObject) && labelsRows(top), !named && len(top) > 1 && all(top, isNumberList) && find("id") == nil:
 		return rows.each(d.text, nil)
