@@ -1,6 +1,8 @@
 package adjoin_test
 
 import (
+	"bytes"
+	"encoding/binary"
 	"errors"
 	"math"
 	"slices"
@@ -45,6 +47,25 @@ func TestASmallLeftSideIsMeasuredWhole(t *testing.T) {
 	got, stats := f.recall(queries, result, 10, nil), result.Stats
 	if got > 0.9 || math.Abs(got-*stats.RecallMeasured) > 0.002 || *stats.RecallLow != *stats.RecallHigh || stats.Probes != 2 {
 		t.Fatalf("recall is %v, and was measured as %v with %+v", got, *stats.RecallMeasured, stats)
+	}
+}
+
+// Only the rows at the end are usable, so a sample of the start would measure nothing.
+func TestAnArrayIsSampledThroughout(t *testing.T) {
+	heavy(t)
+	t.Parallel()
+	const rows, dim = 600_000, 8
+	data := clustered(seeded(47), 4000, dim, 3, 1)
+	f := newFixture(t, data[:2000]).index(adjoin.IndexOptions{Metric: adjoin.Cosine})
+	file := must(binary.Append(nil, binary.LittleEndian, []int32{rows, dim}))
+	file = append(file, make([]byte, 4*dim*(rows-2000))...)
+	file = must(binary.Append(file, binary.LittleEndian, slices.Concat(data[2000:]...)))
+	var stats adjoin.Stats
+	for batch, err := range f.latest().Join(t.Context(), adjoin.Reader("left.fbin", bytes.NewReader(file)), adjoin.JoinOptions{Stats: &stats}) {
+		must(batch, err)
+	}
+	if stats.Rows != 20_000 || stats.RecallMeasured == nil || *stats.RecallMeasured < 0.93 || strings.Contains(strings.Join(f.notices, ""), "first") {
+		t.Fatalf("%+v with notices %q", stats, f.notices)
 	}
 }
 

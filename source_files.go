@@ -51,6 +51,8 @@ type part struct {
 	Source
 	// bare says that it is arrays, whose rows have only their place to go by.
 	bare bool
+	// once says that reading it again is impossible or, for text, too slow.
+	once bool
 }
 
 func (f files) name() string { return strings.Join(f.paths, ", ") }
@@ -67,6 +69,18 @@ func (f files) open(ctx context.Context, env work.Env) (left query.Left, err err
 	if err != nil {
 		return left, err
 	}
+	left, err = f.combine(ctx, env, parts)
+	with, withFiles := f.With.(files)
+	if (f.With == nil || withFiles && with.pipe == nil) && !slices.ContainsFunc(parts, func(p part) bool { return p.once }) {
+		left.Again = func(ctx context.Context) (columns.Stream, error) {
+			again, err := f.combine(ctx, env.Quiet(), parts)
+			return again.Stream, err
+		}
+	}
+	return left, err
+}
+
+func (f files) combine(ctx context.Context, env work.Env, parts []part) (left query.Left, err error) {
 	if len(parts) == 1 {
 		left, err = parts[0].open(ctx, env)
 	} else {
@@ -90,7 +104,7 @@ func (f files) pipeParts(ctx context.Context, _ work.Env) ([]part, error) {
 		return nil, err
 	}
 	if string(head) == formats.ArrowStreamMagic {
-		return []part{{Source: streamSource(func(context.Context, work.Env) (columns.Stream, error) { return formats.ReadArrow(f.name(), content) })}}, nil
+		return []part{{once: true, Source: streamSource(func(context.Context, work.Env) (columns.Stream, error) { return formats.ReadArrow(f.name(), content) })}}, nil
 	}
 	input, err := formats.Piped(f.name(), content)
 	if err == nil {
@@ -162,7 +176,7 @@ func (f files) group(inputs []formats.Input) (parts []part) {
 		} else if len(keys[0]) > 0 {
 			source = withKeys(source, keys[0])
 		}
-		parts, inputs = append(parts, part{source, first.Format.IsArray()}), inputs[n:]
+		parts, inputs = append(parts, part{source, first.Format.IsArray(), isText(first)}), inputs[n:]
 		stored, keys = stored[n:], keys[n:]
 	}
 	return parts

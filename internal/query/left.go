@@ -19,6 +19,8 @@ type Left struct {
 	// Domain is the snapshot's rows to use. Nil means all.
 	Domain *table.Domain
 	Stream columns.Stream
+	// Again, unless nil, reads the stream's rows a second time.
+	Again func(context.Context) (columns.Stream, error)
 }
 
 // Rows returns the snapshot's rows to use.
@@ -70,7 +72,7 @@ func openLeft(left Left) (*leftReader, error) {
 			source: left, dimensions: snap.Dimensions, rows: left.Rows().Rows, stop: func() {}}, nil
 	}
 	r := &leftReader{side: side{origin: fromLeft, name: left.Stream.Name, schema: left.Stream.Schema},
-		dimensions: columns.NewDimensions(left.Stream.Schema), rows: left.Stream.Rows}
+		source: left, dimensions: columns.NewDimensions(left.Stream.Schema), rows: left.Stream.Rows}
 	r.next, r.stop = iter.Pull2(left.Stream.Batches)
 	if _, err := r.has(1); err != nil {
 		r.stop()

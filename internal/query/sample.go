@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // sampleLeft returns, in random order, up to so many of the left rows that can match anything, and whether they
-// are all that there are. A stream offers only its start.
+// are all that there are. A stream that cannot be read again offers only its start.
 func (j *joiner) sampleLeft(ctx context.Context, size int) (sample vectorBatch, whole bool, err error) {
 	const seed, streamRows = 0x73616d706c65, 1 << 15
 	random, r := vector.Random(seed), j.left
@@ -22,8 +23,11 @@ func (j *joiner) sampleLeft(ctx context.Context, size int) (sample vectorBatch, 
 		if err != nil {
 			return sample, false, err
 		}
+		if more && r.source.Again != nil {
+			return j.sampleStream(ctx, &random, size)
+		}
 		if more {
-			j.env.Notice("recall is tuned and measured on the first %d rows of %s, as it is a stream", r.aheadRows, r.name)
+			j.env.Notice("recall is tuned and measured on the first %d rows of %s, as it is text or a stream", r.aheadRows, r.name)
 		}
 		sample, err = j.answerable(leftBatch{records: r.ahead})
 		return sample.pick(random.Sample(len(sample.vectors), size)), !more && len(sample.vectors) <= size, err
@@ -38,6 +42,40 @@ func (j *joiner) sampleLeft(ctx context.Context, size int) (sample vectorBatch, 
 			return sample.pick(random.Sample(len(sample.vectors), size)), all && len(sample.vectors) <= size, err
 		}
 	}
+}
+
+// sampleStream is sampleLeft by a pass of its own, in which each row replaces a sampled one with a fair chance.
+func (j *joiner) sampleStream(ctx context.Context, random *vector.Random, size int) (sample vectorBatch, whole bool, err error) {
+	stream, err := j.left.source.Again(ctx)
+	if err != nil {
+		return sample, false, err
+	}
+	if sample.vectors = make([][]float32, size); j.keys != nil {
+		sample.keys = make([]int32, size)
+	}
+	seen, first := 0, int64(0)
+	for batch, err := range stream.Batches {
+		var rows vectorBatch
+		if err = cmp.Or(err, ctx.Err()); err == nil {
+			rows, err = j.answerable(leftBatch{records: []arrow.RecordBatch{batch}, first: first})
+		}
+		if err != nil {
+			return sample, false, err
+		}
+		for i, values := range rows.vectors {
+			place := seen
+			if seen++; place >= size {
+				place = random.Below(seen)
+			}
+			if place < size {
+				if sample.vectors[place] = append(sample.vectors[place][:0], values...); j.keys != nil {
+					sample.keys[place] = rows.keys[i]
+				}
+			}
+		}
+		first += batch.NumRows()
+	}
+	return sample.pick(random.Sample(min(seen, size), size)), seen <= size, nil
 }
 
 // answerable returns the queries of the rows that are usable and, in a join on keys, have a known one.
