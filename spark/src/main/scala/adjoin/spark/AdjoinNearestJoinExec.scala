@@ -44,7 +44,8 @@ private[spark] final case class AdjoinNearestJoinExec(
     "cache_hits" -> "cache hits"
   ).map { case (key, label) => key -> SQLMetrics.createMetric(sparkContext, label) } ++ Map(
     "store_bytes" -> SQLMetrics.createSizeMetric(sparkContext, "storage bytes"),
-    "workerTime" -> SQLMetrics.createTimingMetric(sparkContext, "time in the worker"))
+    "workerTime" -> SQLMetrics.createTimingMetric(sparkContext, "time in the worker")
+  )
 
   override protected def doExecute(): RDD[InternalRow] = {
     val rows = left.execute()

@@ -24,7 +24,10 @@ final class AdjoinSource extends TableProvider with DataSourceRegister {
     snapshot.schema
   }
 
-  override def getTable(schema: StructType, partitioning: Array[Transform], properties: util.Map[String, String]): Table = {
+  override def getTable(
+      schema: StructType,
+      partitioning: Array[Transform],
+      properties: util.Map[String, String]): Table = {
     val options = new CaseInsensitiveStringMap(properties)
     val snapshot = inferred.collect { case (`options`, known) => known }.getOrElse(open(options))
     inferred = None
@@ -36,14 +39,19 @@ final class AdjoinSource extends TableProvider with DataSourceRegister {
     val path = Storage.locate(option("path").getOrElse(throw new AdjoinException("a read takes the path of one table")))
     if (option("timestampAsOf").nonEmpty) throw new AdjoinException("pin a version by number or tag, not by time")
     val state = SparkSession.active.sessionState
-    val location = Location(path, new Settings(state.conf).worker(Storage.environment(path, option, state.newHadoopConf())))
-    Seq("version", "versionAsOf").flatMap(option).map { pin =>
-      if (pin.isBlank) throw new AdjoinException("the version is empty")
-      Snapshot.open(location, Some(pin))
-    }.distinct match {
+    val location =
+      Location(path, new Settings(state.conf).worker(Storage.environment(path, option, state.newHadoopConf())))
+    Seq("version", "versionAsOf")
+      .flatMap(option)
+      .map { pin =>
+        if (pin.isBlank) throw new AdjoinException("the version is empty")
+        Snapshot.open(location, Some(pin))
+      }
+      .distinct match {
       case Seq() => Snapshot.open(location, None)
       case Seq(pinned) => pinned
-      case pins => throw new AdjoinException(s"conflicting pins: versions ${pins.map(_.version).mkString(" and ")} of $path")
+      case pins =>
+        throw new AdjoinException(s"conflicting pins: versions ${pins.map(_.version).mkString(" and ")} of $path")
     }
   }
 }

@@ -24,7 +24,8 @@ private[spark] object ArrowTypes {
         case _: ArrowType.Null => NullType
         case _: ArrowType.Bool => BooleanType
         case t: ArrowType.Int => Integers(if (t.getIsSigned) t.getBitWidth else 2 * t.getBitWidth)
-        case t: ArrowType.FloatingPoint => if (t.getPrecision == FloatingPointPrecision.DOUBLE) DoubleType else FloatType
+        case t: ArrowType.FloatingPoint =>
+          if (t.getPrecision == FloatingPointPrecision.DOUBLE) DoubleType else FloatType
         case t: ArrowType.Decimal if t.getBitWidth >= 128 && t.getPrecision <= 38 && t.getScale >= 0 =>
           DecimalType(t.getPrecision, t.getScale)
         case _: ArrowType.Utf8 | _: ArrowType.LargeUtf8 => StringType

@@ -47,10 +47,11 @@ private[spark] final class Call(table: Location, route: String, body: Option[(St
     var in: InputStream = null
     while (in == null) {
       if (Option(TaskContext.get()).exists(_.isInterrupted())) throw new TaskKilledException("cancelled")
-      try in = reading {
-        try answer.get(100, TimeUnit.MILLISECONDS)
-        catch { case e: ExecutionException => throw e.getCause }
-      }
+      try
+        in = reading {
+          try answer.get(100, TimeUnit.MILLISECONDS)
+          catch { case e: ExecutionException => throw e.getCause }
+        }
       catch { case _: TimeoutException => }
     }
     in

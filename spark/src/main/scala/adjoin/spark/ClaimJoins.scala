@@ -71,14 +71,17 @@ private[spark] object ClaimJoins extends Rule[LogicalPlan] {
       _ <- check(!join.isStreaming, "one side is a stream (join inside foreachBatch)")
       _ <- check(!join.exists(_.expressions.exists(SubExprUtils.containsOuter)), "it refers to an outer query")
       metric <- Metric.of(ranking).toRight(s"its ranking, ${ranking.sql}, is not a plain call of a vector function")
-      _ <- check(metric.direction == join.direction, s"its direction asks for the farthest rows by ${ranking.prettyName}")
+      _ <- check(
+        metric.direction == join.direction,
+        s"its direction asks for the farthest rows by ${ranking.prettyName}")
       _ <- check(ranking.deterministic, "its ranking is not deterministic")
       arguments <- ranking.children.permutations
         .find(a => a.head.references.subsetOf(join.left.outputSet) && a.last.references.subsetOf(join.right.outputSet))
         .toRight("its ranking does not take one vector from each side")
     } yield {
       val (query, vector) = (Alias(arguments.head, "adjoin_query")(), Alias(arguments.last, "adjoin_vector")())
-      val (left, right) = (Project(join.left.output :+ query, join.left), Project(join.right.output :+ vector, join.right))
+      val (left, right) =
+        (Project(join.left.output :+ query, join.left), Project(join.right.output :+ vector, join.right))
       ClaimedJoin(left, right, join.joinType, join.numResults, metric, query.toAttribute, vector.toAttribute)
     }
   }

@@ -38,7 +38,8 @@ private[spark] final case class IndexJoin(
     extends LogicalPlan {
   override def children: Seq[LogicalPlan] = left +: mask.toSeq
 
-  override def output: Seq[Attribute] = left.output.filterNot(_.semanticEquals(query)).map(_.withNullability(true)) ++ found
+  override def output: Seq[Attribute] =
+    left.output.filterNot(_.semanticEquals(query)).map(_.withNullability(true)) ++ found
 
   override def producedAttributes: AttributeSet = AttributeSet(found)
 

@@ -18,12 +18,17 @@ private[spark] final case class JoinTask(
  * The join of one partition: the kept left columns, whether the row matched, and the right columns. Two batches are
  * under way, so the worker searches one while the other's result is read.
  */
-private[spark] final class JoinedRows(task: JoinTask, options: String, left: Iterator[InternalRow], keep: UnsafeProjection)
+private[spark] final class JoinedRows(
+    task: JoinTask,
+    options: String,
+    left: Iterator[InternalRow],
+    keep: UnsafeProjection)
     extends Iterator[InternalRow]
     with AutoCloseable {
   private val width = 1 + task.search.select.size
   private val vectorBytes = 4L * task.search.column.dimension
-  private val mostRows = (task.limits.bytes / (vectorBytes + JoinedRows.RowOverhead) + 1).min(task.limits.rows.toLong).toInt
+  private val mostRows =
+    (task.limits.bytes / (vectorBytes + JoinedRows.RowOverhead) + 1).min(task.limits.rows.toLong).toInt
   private val queries = new Queries(task.search, options, mostRows)
   private val underWay = mutable.Queue.empty[Batch]
   private val outputRows = task.metrics("numOutputRows")

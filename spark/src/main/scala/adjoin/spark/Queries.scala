@@ -46,7 +46,9 @@ private[spark] final class Queries(search: Search, options: String, capacity: In
       Platform.copyMemory(v.getBaseObject, v.getBaseOffset + header, null, address, 4L * dimension)
       (8 until header by 8).forall(at => Platform.getLong(v.getBaseObject, v.getBaseOffset + at) == 0)
     case _ =>
-      !(0 until dimension).exists(vector.isNullAt) && copy(UnsafeArrayData.fromPrimitiveArray(vector.toFloatArray()), address)
+      !(0 until dimension).exists(vector.isNullAt) && copy(
+        UnsafeArrayData.fromPrimitiveArray(vector.toFloatArray()),
+        address)
   }
 
   /** Starts the join of the vectors added since the last one. */
@@ -66,7 +68,8 @@ private[spark] final class Queries(search: Search, options: String, capacity: In
       floats.writerIndex(4 * values))
     val body = Using.resource(new ArrowRecordBatch(rows, nodes, buffers)) { batch =>
       val Framing = 1024
-      val body = ByteBuffer.allocate(Math.toIntExact(head.size + batch.computeBodyLength + Framing)).put(head.toByteArray)
+      val body =
+        ByteBuffer.allocate(Math.toIntExact(head.size + batch.computeBodyLength + Framing)).put(head.toByteArray)
       val out = new WriteChannel(into(body))
       if (rows > 0) MessageSerializer.serialize(out, batch)
       ArrowStreamWriter.writeEndOfStream(out, IpcOption.DEFAULT)

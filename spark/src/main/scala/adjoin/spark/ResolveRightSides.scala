@@ -21,8 +21,8 @@ private[spark] object ResolveRightSides extends Rule[LogicalPlan] with Predicate
     def inline(e: Expression): Expression = e.transformUp { case a: Attribute => values.getOrElse(a.exprId, a) }
   }
 
-  override def apply(plan: LogicalPlan): LogicalPlan = plan.transformUp {
-    case join: ClaimedJoin => if (join.right.maxRows.contains(0L)) withoutMatches(join) else resolve(join)
+  override def apply(plan: LogicalPlan): LogicalPlan = plan.transformUp { case join: ClaimedJoin =>
+    if (join.right.maxRows.contains(0L)) withoutMatches(join) else resolve(join)
   }
 
   /** Spark has found that the right side is empty, and has dropped the table from the plan. */
@@ -34,12 +34,16 @@ private[spark] object ResolveRightSides extends Rule[LogicalPlan] with Predicate
     }
 
   private def resolve(join: ClaimedJoin): LogicalPlan = {
-    flatten(join.right).flatMap(indexJoin(join, _)).left.map { reason =>
-      ClaimJoins.decline(reason)
-      val ranking = join.metric.ranking(join.query, join.vector).replacement
-      val original = NearestByJoin(join.left, join.right, join.joinType, true, join.k, ranking, join.metric.direction)
-      Project(join.output, RewriteNearestByJoin(original))
-    }.merge
+    flatten(join.right)
+      .flatMap(indexJoin(join, _))
+      .left
+      .map { reason =>
+        ClaimJoins.decline(reason)
+        val ranking = join.metric.ranking(join.query, join.vector).replacement
+        val original = NearestByJoin(join.left, join.right, join.joinType, true, join.k, ranking, join.metric.direction)
+        Project(join.output, RewriteNearestByJoin(original))
+      }
+      .merge
   }
 
   private def flatten(plan: LogicalPlan): Either[String, Flat] = plan match {
@@ -47,12 +51,14 @@ private[spark] object ResolveRightSides extends Rule[LogicalPlan] with Predicate
       val values = relation.output.map(a => a.exprId -> a).toMap
       Right(Flat(relation, relation.table.asInstanceOf[AdjoinTable].snapshot, Nil, values))
     case _ if !plan.expressions.forall(_.deterministic) => Left("its right side is not deterministic")
-    case Filter(condition, child) => flatten(child).flatMap(checkSubqueries(condition, _)).map { flat =>
-      flat.copy(filters = flat.filters ++ splitConjunctivePredicates(flat.inline(condition)))
-    }
-    case Project(list, child) => list.foldLeft(flatten(child))((flat, e) => flat.flatMap(checkSubqueries(e, _))).map { flat =>
-      flat.copy(values = flat.values ++ list.collect { case a: Alias => a.exprId -> flat.inline(a.child) })
-    }
+    case Filter(condition, child) =>
+      flatten(child).flatMap(checkSubqueries(condition, _)).map { flat =>
+        flat.copy(filters = flat.filters ++ splitConjunctivePredicates(flat.inline(condition)))
+      }
+    case Project(list, child) =>
+      list.foldLeft(flatten(child))((flat, e) => flat.flatMap(checkSubqueries(e, _))).map { flat =>
+        flat.copy(values = flat.values ++ list.collect { case a: Alias => a.exprId -> flat.inline(a.child) })
+      }
     case _ => Left(s"its right side has ${plan.nodeName}, where only filters and projections of an Adjoin table can be")
   }
 
@@ -60,17 +66,20 @@ private[spark] object ResolveRightSides extends Rule[LogicalPlan] with Predicate
   private def checkSubqueries(e: Expression, flat: Flat): Either[String, Flat] = Either.cond(
     !e.exists(s => s.isInstanceOf[SubqueryExpression] && !s.references.subsetOf(flat.relation.outputSet)),
     flat,
-    "a subquery on its right side refers to a computed column")
+    "a subquery on its right side refers to a computed column"
+  )
 
   private def indexJoin(join: ClaimedJoin, right: Flat): Either[String, LogicalPlan] = {
     val outer = join.joinType == LeftOuter
     val (leftOutput, rightOutput) = join.output.partition(join.left.outputSet.contains)
     val values = rightOutput.map(right.inline)
-    val searched = PartialFunction.condOpt(right.inline(join.vector)) {
-      case a: Attribute => a
-      case cast: Cast if cast.child.isInstanceOf[Attribute] && cast.child.dataType == ArrayType(DoubleType) =>
-        cast.child.asInstanceOf[Attribute]
-    }.flatMap(a => right.table.column(a.name))
+    val searched = PartialFunction
+      .condOpt(right.inline(join.vector)) {
+        case a: Attribute => a
+        case cast: Cast if cast.child.isInstanceOf[Attribute] && cast.child.dataType == ArrayType(DoubleType) =>
+          cast.child.asInstanceOf[Attribute]
+      }
+      .flatMap(a => right.table.column(a.name))
     if (searched.isEmpty) Left(s"${right.inline(join.vector).sql} is not a vector column of the table")
     else if (outer && values.exists(_.exists(_.isInstanceOf[PythonUDF])))
       Left("a Python function on its right side would see the NULLs of unmatched rows")
@@ -88,7 +97,14 @@ private[spark] object ResolveRightSides extends Rule[LogicalPlan] with Predicate
         right.table.select(columns.map(_.name)),
         settings.accuracy)
       val tune = settings.tune == "on" || settings.tune == "auto" && cheapToSample(join.left)
-      val source = IndexJoin(join.left, Option.when(where.isEmpty)(mask(right)), join.query, matched +: columns, search, outer, tune)
+      val source = IndexJoin(
+        join.left,
+        Option.when(where.isEmpty)(mask(right)),
+        join.query,
+        matched +: columns,
+        search,
+        outer,
+        tune)
       val computed = rightOutput.lazyZip(values).map { (a, value) =>
         val nullable = value.transform { case column: Attribute => column.withNullability(true) }
         if (a.semanticEquals(value)) a

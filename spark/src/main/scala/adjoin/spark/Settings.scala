@@ -37,7 +37,8 @@ private[spark] final class Settings(conf: SQLConf) {
     read("worker.path", "a path")(identity)(_.nonEmpty),
     read("worker.memory", "a size from 64m")(JavaUtils.byteStringAsBytes)(_ >= (64 << 20)).getOrElse(2L << 30),
     count("worker.threads", 1),
-    storage)
+    storage
+  )
 }
 
 /** A batch of left rows ends when it reaches either. */

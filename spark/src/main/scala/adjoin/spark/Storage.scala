@@ -9,7 +9,10 @@ import org.apache.hadoop.fs.Path
 private[spark] object Storage {
   private val S3 = "(?s)s3a?://([^/]+).*".r
   private val Keys =
-    Seq("access.key" -> "AWS_ACCESS_KEY_ID", "secret.key" -> "AWS_SECRET_ACCESS_KEY", "session.token" -> "AWS_SESSION_TOKEN")
+    Seq(
+      "access.key" -> "AWS_ACCESS_KEY_ID",
+      "secret.key" -> "AWS_SECRET_ACCESS_KEY",
+      "session.token" -> "AWS_SESSION_TOKEN")
   private val KeyProviders = Set("SimpleAWSCredentialsProvider", "TemporaryAWSCredentialsProvider")
 
   /** Providers whose credentials the worker finds by itself. */

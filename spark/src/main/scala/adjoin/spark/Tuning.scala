@@ -39,7 +39,9 @@ private[spark] object Tuning {
     }
     Using.resource(new Answer(call, 0)) { answer =>
       while (answer.advance()) {}
-      answer.summary.path("notices").forEach(n => LoggerFactory.getLogger(classOf[AdjoinExtensions]).warn(s"Adjoin: ${n.asText}"))
+      answer.summary
+        .path("notices")
+        .forEach(n => LoggerFactory.getLogger(classOf[AdjoinExtensions]).warn(s"Adjoin: ${n.asText}"))
       answer.summary.path("stats")
     }
   }

@@ -64,7 +64,8 @@ private[spark] object Where {
         yield s"$column LIKE ${bind(Json.write(before + s.toString.replaceAll("[%_!]", "!$0") + after))} ESCAPE '!'"
 
     private def quoted(e: Expression): Option[String] = PartialFunction.condOpt(e) {
-      case a: Attribute if a.name.nonEmpty && table.column(a.name).nonEmpty => "\"" + a.name.replace("\"", "\"\"") + "\""
+      case a: Attribute if a.name.nonEmpty && table.column(a.name).nonEmpty =>
+        "\"" + a.name.replace("\"", "\"\"") + "\""
     }
 
     private def operand(e: Expression): Option[String] = e match {
@@ -80,7 +81,8 @@ private[spark] object Where {
   }
 
   private def constant(value: Any, dataType: DataType): Option[String] = {
-    def inFourDigitYears(days: Long) = days >= LocalDate.of(1, 1, 1).toEpochDay && days <= LocalDate.of(9999, 12, 31).toEpochDay
+    def inFourDigitYears(days: Long) =
+      days >= LocalDate.of(1, 1, 1).toEpochDay && days <= LocalDate.of(9999, 12, 31).toEpochDay
     PartialFunction.condOpt((value, dataType)) {
       case (null, BooleanType | StringType | DateType | TimestampType | TimestampNTZType | _: NumericType) => "null"
       case (_, BooleanType | ByteType | ShortType | IntegerType | LongType) => value.toString
@@ -88,7 +90,8 @@ private[spark] object Where {
       case (v: Double, DoubleType) if v.isFinite => v.toString
       case (v: Decimal, _) => v.toJavaBigDecimal.toPlainString
       case (v: UTF8String, StringType) if v.isValid => Json.write(v.toString) // StringType has the binary collation
-      case (days: Int, DateType) if inFourDigitYears(days.toLong) => Json.write(LocalDate.ofEpochDay(days.toLong).toString)
+      case (days: Int, DateType) if inFourDigitYears(days.toLong) =>
+        Json.write(LocalDate.ofEpochDay(days.toLong).toString)
       case (micros: Long, TimestampType | TimestampNTZType) if inFourDigitYears(Math.floorDiv(micros, 86400000000L)) =>
         Json.write(Instant.EPOCH.plus(micros, ChronoUnit.MICROS).toString)
     }

@@ -9,7 +9,8 @@ import scala.sys.process._
 
 /** Two executor processes. */
 class ClusterSuite extends Fixture("local-cluster[2,1,1024]") {
-  private val Query = "SELECT q.id AS q, p.id AS p FROM q JOIN @p p APPROX NEAREST 3 BY DISTANCE vector_l2_distance(q.emb, p.emb)"
+  private val Query =
+    "SELECT q.id AS q, p.id AS p FROM q JOIN @p p APPROX NEAREST 3 BY DISTANCE vector_l2_distance(q.emb, p.emb)"
 
   test("a commit and a killed worker in mid-task change nothing, and no worker outlives its executor") {
     eventually(spark.sparkContext.statusTracker.getExecutorInfos.length == 3) // with the driver
@@ -34,11 +35,17 @@ class ClusterSuite extends Fixture("local-cluster[2,1,1024]") {
     assert(Files.exists(Paths.get(marker)))
     assert(spark.read.format("adjoin").load(location).count() == 50)
 
-    val processes = spark.sparkContext.parallelize(1 to 2, 2).barrier().mapPartitions { _ =>
-      Fixture.workers().iterator.map(worker => (ProcessHandle.current.pid, worker.pid))
-    }.collect()
+    val processes = spark.sparkContext
+      .parallelize(1 to 2, 2)
+      .barrier()
+      .mapPartitions { _ =>
+        Fixture.workers().iterator.map(worker => (ProcessHandle.current.pid, worker.pid))
+      }
+      .collect()
     assert(processes.map(_._1).distinct.length == 2)
-    val Seq(killed, stopped) = processes.toSeq.map { case (e, w) => (ProcessHandle.of(e).get, ProcessHandle.of(w).get) }: @unchecked
+    val Seq(killed, stopped) = processes.toSeq.map { case (e, w) =>
+      (ProcessHandle.of(e).get, ProcessHandle.of(w).get)
+    }: @unchecked
     def gone(worker: ProcessHandle) = !worker.isAlive || worker.info.commandLine.isEmpty // an unreaped one has none
     killed._1.destroyForcibly()
     eventually(gone(killed._2))

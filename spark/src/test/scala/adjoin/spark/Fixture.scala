@@ -47,7 +47,9 @@ abstract class Fixture(master: String) extends AnyFunSuite with BeforeAndAfterAl
     val before = settings.map { case (key, _) => key -> spark.conf.getOption(s"spark.adjoin.$key") }
     settings.foreach { case (key, value) => spark.conf.set(s"spark.adjoin.$key", value) }
     try body
-    finally for ((key, old) <- before) old.fold(spark.conf.unset(s"spark.adjoin.$key"))(spark.conf.set(s"spark.adjoin.$key", _))
+    finally
+      for ((key, old) <- before)
+        old.fold(spark.conf.unset(s"spark.adjoin.$key"))(spark.conf.set(s"spark.adjoin.$key", _))
   }
 
   protected def rowsOf(frame: DataFrame): Seq[String] = frame.collect().map(_.json).toSeq.sorted
@@ -79,5 +81,7 @@ object Fixture {
 
   /** The workers among this JVM's children. */
   def workers(): Seq[ProcessHandle] =
-    ProcessHandle.current.children.iterator.asScala.filter(_.info.commandLine.orElse("").contains("serve --worker")).toSeq
+    ProcessHandle.current.children.iterator.asScala
+      .filter(_.info.commandLine.orElse("").contains("serve --worker"))
+      .toSeq
 }

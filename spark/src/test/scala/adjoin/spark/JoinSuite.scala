@@ -14,7 +14,10 @@ class JoinSuite extends Fixture("local[2]") {
   override def beforeAll(): Unit = {
     def odd(seed: Int) =
       s"CASE id WHEN 1 THEN NULL WHEN 2 THEN array_repeat(0F, 8) WHEN 3 THEN array_insert(array_repeat(1F, 7), 4, NULL) ELSE ${vector(seed)} END AS emb"
-    table("p", spark.range(0, 300, 1, 2).selectExpr("id", "nullif(id % 5, 4) AS shop", "concat('n', id) AS name", odd(1)), "l2")
+    table(
+      "p",
+      spark.range(0, 300, 1, 2).selectExpr("id", "nullif(id % 5, 4) AS shop", "concat('n', id) AS name", odd(1)),
+      "l2")
     val left = spark.range(0, 20, 1, 1).selectExpr("id", odd(2))
     left.union(left.where("id = 7")).write.parquet(path("q"))
     spark.read.parquet(path("q")).createOrReplaceTempView("q")
@@ -28,7 +31,8 @@ class JoinSuite extends Fixture("local[2]") {
     agrees(join(by = "DISTANCE vector_l2_distance(p.emb, q.emb)", how = "LEFT OUTER"))
     agrees(join(by = "SIMILARITY vector_cosine_similarity(p.emb, q.emb)", how = "LEFT OUTER"))
     val noTies = "(SELECT * FROM q WHERE id <> 2)"
-    for (order <- Seq("q.emb, p.emb", "p.emb, q.emb")) agrees(join(by = s"SIMILARITY vector_inner_product($order)", left = noTies))
+    for (order <- Seq("q.emb, p.emb", "p.emb, q.emb"))
+      agrees(join(by = s"SIMILARITY vector_inner_product($order)", left = noTies))
   }
 
   test("empty sides, a large k, counts and a self-join") {
@@ -119,7 +123,8 @@ class JoinSuite extends Fixture("local[2]") {
         join().replace("APPROX", "EXACT") -> "EXACT",
         join("p_files") -> "not read with",
         join("(SELECT * FROM @p ORDER BY id LIMIT 50)", how = "LEFT OUTER") -> "GlobalLimit",
-        join("(SELECT id, reverse(emb) AS emb FROM @p)") -> "not a vector column")) {
+        join("(SELECT id, reverse(emb) AS emb FROM @p)") -> "not a vector column"
+      )) {
       def ours = rowsOf(spark.sql(query.replace("@", "")))
       fails(reason)(ours)
       assert(withSettings("strict" -> "false")(ours) == oracle(query))

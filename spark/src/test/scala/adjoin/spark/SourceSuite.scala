@@ -13,9 +13,11 @@ import scala.sys.process.Process
 import scala.util.{Try, Using}
 
 class SourceSuite extends Fixture("local[2]") {
-  private def read(table: String, options: (String, String)*) = spark.read.format("adjoin").options(options.toMap).load(table)
+  private def read(table: String, options: (String, String)*) =
+    spark.read.format("adjoin").options(options.toMap).load(table)
 
-  private val Join = "FROM (SELECT array(float(id), 0.3F) AS v FROM range(3)) q JOIN @t p APPROX NEAREST 9 BY DISTANCE vector_l2_distance(v, emb)"
+  private val Join =
+    "FROM (SELECT array(float(id), 0.3F) AS v FROM range(3)) q JOIN @t p APPROX NEAREST 9 BY DISTANCE vector_l2_distance(v, emb)"
 
   override def beforeAll(): Unit = {
     val payloads = Seq(
@@ -54,24 +56,52 @@ class SourceSuite extends Fixture("local[2]") {
   }
 
   test("Spark's default timestamps, and vectors of doubles") {
-    table("u", spark.range(0, 5, 1, 1).selectExpr("array(double(id), 1D) AS emb", "timestamp_micros(id * 999999 - 7) AS ts"))
+    table(
+      "u",
+      spark.range(0, 5, 1, 1).selectExpr("array(double(id), 1D) AS emb", "timestamp_micros(id * 999999 - 7) AS ts"))
     agrees(s"SELECT * ${Join.replace("@t", "@u").replace("emb)", "CAST(emb AS ARRAY<FLOAT>))")}")
   }
 
   test("a filter is pushed down only with Spark's meaning") {
-    val pushed = Seq("b", "NOT b", "tiny < 0", "f = 0.1F", "f > 1F", "f = 0F", "d >= 0D", "d < 1e300", "NOT d <= 0.1D",
-      "money = 0.25", "wide > 100000000000000000000.5", "s = 'a'", "s > 'a'", "s = 'it\\'s'", "s = '$p0'", "contains(s, '%_!')",
-      "endswith(s, '_')", "NOT s <=> 'a'", "s NOT IN ('a', 'A')", "id IN (1, 2, NULL) OR st IS NULL", "`odd \"name` = 2",
-      s"id IN (${(3 to 30).mkString(", ")})", "day < DATE '1970-01-01'", "ts <= timestamp_micros(-999999)",
-      "ntz = TIMESTAMP_NTZ '2024-02-01 01:02:03.000004'")
+    val pushed = Seq(
+      "b",
+      "NOT b",
+      "tiny < 0",
+      "f = 0.1F",
+      "f > 1F",
+      "f = 0F",
+      "d >= 0D",
+      "d < 1e300",
+      "NOT d <= 0.1D",
+      "money = 0.25",
+      "wide > 100000000000000000000.5",
+      "s = 'a'",
+      "s > 'a'",
+      "s = 'it\\'s'",
+      "s = '$p0'",
+      "contains(s, '%_!')",
+      "endswith(s, '_')",
+      "NOT s <=> 'a'",
+      "s NOT IN ('a', 'A')",
+      "id IN (1, 2, NULL) OR st IS NULL",
+      "`odd \"name` = 2",
+      s"id IN (${(3 to 30).mkString(", ")})",
+      "day < DATE '1970-01-01'",
+      "ts <= timestamp_micros(-999999)",
+      "ntz = TIMESTAMP_NTZ '2024-02-01 01:02:03.000004'"
+    )
     val kept = Seq("f = double('NaN')", "s COLLATE UTF8_LCASE = 'a'", "lower(s) = 'a'", "id / 2 = 1", "bin = X'00ff01'")
     val all = pushed ++ kept
     // Evaluated as columns, so that Parquet's own pushdown has no say.
     val truth = spark.table("t_files").selectExpr("id" +: all.map(f => s"($f) IS TRUE"): _*).collect()
     for ((filter, i) <- all.zipWithIndex) {
       val frame = spark.table("t").where(filter).select("id")
-      assert(frame.collect().map(_.getLong(0)).toSet == truth.filter(_.getBoolean(i + 1)).map(_.getLong(0)).toSet, filter)
-      assert(find(frame.queryExecution.executedPlan)(_.isInstanceOf[FilterExec]).isEmpty == pushed.contains(filter), filter)
+      assert(
+        frame.collect().map(_.getLong(0)).toSet == truth.filter(_.getBoolean(i + 1)).map(_.getLong(0)).toSet,
+        filter)
+      assert(
+        find(frame.queryExecution.executedPlan)(_.isInstanceOf[FilterExec]).isEmpty == pushed.contains(filter),
+        filter)
     }
   }
 
@@ -80,7 +110,8 @@ class SourceSuite extends Fixture("local[2]") {
     // As if so many rows had been added and removed before these.
     val Offset = 1L << 32
     val file = Using.resource(Files.walk(folder.resolve("far")))(_.filter(_.toString.endsWith(".json")).findFirst.get)
-    val manifest = Json.read(Files.readString(file)).get("manifest").asInstanceOf[ObjectNode].put("next_row_id", Offset + 20)
+    val manifest =
+      Json.read(Files.readString(file)).get("manifest").asInstanceOf[ObjectNode].put("next_row_id", Offset + 20)
     manifest.at("/fragments/0").asInstanceOf[ObjectNode].put("first_row_id", Offset).put("end_row_id", Offset + 20)
     val checksum = new CRC32C
     checksum.update(manifest.toString.getBytes(UTF_8))
@@ -88,7 +119,8 @@ class SourceSuite extends Fixture("local[2]") {
     Files.writeString(file, s"""{"format":1,"checksum":${checksum.getValue},"manifest":$manifest}""")
     read(path("far")).select("_rowid", "id", "emb").createOrReplaceTempView("far")
     def query(table: String, rowId: String) =
-      s"SELECT p.* ${Join.replace("@t", s"(SELECT $rowId AS r, id, emb FROM $table WHERE hash(id) % 3 <> 0)")}".replace("NEAREST 9", "NEAREST 20")
+      s"SELECT p.* ${Join.replace("@t", s"(SELECT $rowId AS r, id, emb FROM $table WHERE hash(id) % 3 <> 0)")}"
+        .replace("NEAREST 9", "NEAREST 20")
     assert(rowsOf(spark.sql(query("far", "_rowid"))) == oracle(query("@far", s"id + $Offset")))
   }
 
@@ -118,13 +150,25 @@ class SourceSuite extends Fixture("local[2]") {
     val port = Using.resource(new ServerSocket(0, 1, InetAddress.getLoopbackAddress))(_.getLocalPort)
     val (endpoint, key) = (s"http://127.0.0.1:$port", "adjoin-test")
     Files.createDirectories(folder.resolve("s3/bucket"))
-    val minio = Process(Seq(sys.env("ADJOIN_TEST_MINIO"), "server", "--quiet", "--address", s"127.0.0.1:$port", path("s3")), None,
-      "MINIO_ROOT_USER" -> key, "MINIO_ROOT_PASSWORD" -> key, "MINIO_UPDATE" -> "off", "MINIO_BROWSER" -> "off").run()
+    val minio = Process(
+      Seq(sys.env("ADJOIN_TEST_MINIO"), "server", "--quiet", "--address", s"127.0.0.1:$port", path("s3")),
+      None,
+      "MINIO_ROOT_USER" -> key,
+      "MINIO_ROOT_PASSWORD" -> key,
+      "MINIO_UPDATE" -> "off",
+      "MINIO_BROWSER" -> "off"
+    ).run()
     try {
       eventually(Try(URI.create(s"$endpoint/minio/health/cluster").toURL.openStream().close()).isSuccess)
-      Process(Seq(EmbeddedBinary.path().toString, "import", "--quiet", path("t.parquet"), "s3://bucket/t"), None,
-        "AWS_ENDPOINT_URL_S3" -> endpoint, "AWS_ACCESS_KEY_ID" -> key, "AWS_SECRET_ACCESS_KEY" -> key).!!
-      val remote = read("s3a://bucket/t", "fs.s3a.endpoint" -> endpoint, "fs.s3a.access.key" -> key, "fs.s3a.secret.key" -> key)
+      Process(
+        Seq(EmbeddedBinary.path().toString, "import", "--quiet", path("t.parquet"), "s3://bucket/t"),
+        None,
+        "AWS_ENDPOINT_URL_S3" -> endpoint,
+        "AWS_ACCESS_KEY_ID" -> key,
+        "AWS_SECRET_ACCESS_KEY" -> key
+      ).!!
+      val remote =
+        read("s3a://bucket/t", "fs.s3a.endpoint" -> endpoint, "fs.s3a.access.key" -> key, "fs.s3a.secret.key" -> key)
       remote.createOrReplaceTempView("remote")
       val frame = spark.sql(s"SELECT * ${Join.replace("@t", "remote")}")
       assert(rowsOf(frame) == oracle(s"SELECT * $Join"))
