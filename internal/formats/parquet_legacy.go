@@ -23,7 +23,7 @@ func mend(field *pqarrow.SchemaField, footer *metadata.FileMetaData) {
 		case stored.LogicalType().Equals(schema.JSONLogicalType{}): // which it would read as bytes
 			field.Field.Type = arrow.BinaryTypes.String
 		case isSparkTimestamp(field, footer):
-			field.Field.Type = &arrow.TimestampType{Unit: arrow.Microsecond}
+			field.Field.Type = &arrow.TimestampType{Unit: arrow.Microsecond, TimeZone: "UTC"}
 		case stored.PhysicalType() == parquet.Types.Int96: // which names no zone
 			field.Field.Type = &arrow.TimestampType{Unit: arrow.Nanosecond}
 		}
@@ -65,7 +65,7 @@ func isRepeatedList(field *pqarrow.SchemaField, stored *schema.Schema) bool {
 }
 
 // isSparkTimestamp reports whether a column is INT96 from Spark, which counts whole microseconds. Nanoseconds would
-// not reach such common dates as 9999-12-31.
+// not reach such common dates as 9999-12-31. They are instants: Spark stores timestamps without a zone as INT64.
 func isSparkTimestamp(field *pqarrow.SchemaField, footer *metadata.FileMetaData) bool {
 	return len(field.Children) == 0 && footer.Schema.Column(field.ColIndex).PhysicalType() == parquet.Types.Int96 &&
 		footer.KeyValueMetadata().FindValue("org.apache.spark.sql.parquet.row.metadata") != nil
