@@ -4,6 +4,7 @@ import json
 import os
 import statistics
 import subprocess
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -15,9 +16,10 @@ from harness.data import Dataset
 from harness.timing import ROUNDS, K
 from harness.truth import WrongAnswerError
 from harness.vectors import Vectors, list_column
-from harness.workspace import REPO, ROOT, log, scratch_folder
+from harness.workspace import REPO, ROOT, log, scratch_folder, staged
 
 _SPARK = "4.2.1"
+_TOOLS = Path(os.environ.get("TOOLS") or Path.home() / ".cache/adjoin-tools")
 # Left rows against Spark's own plan, and against the command line. Other sizes publish nothing.
 _SIZES = "5000,1000000"
 _FILE_ROWS = 50_000
@@ -29,7 +31,7 @@ def run() -> None:
     sizes = os.environ.get("ADJOIN_BENCH_SPARK_ROWS", _SIZES)
     few, many = map(int, sizes.split(","))
     client.compile_programs()
-    make = ["make", "spark-jar", "pyspark", f"TOOLS={ROOT}", f"SPARK_VERSION={_SPARK}"]
+    make = ["make", "spark-jar", "pyspark", f"TOOLS={_TOOLS}", f"SPARK_VERSION={_SPARK}"]
     subprocess.run(make, cwd=REPO, check=True)
     glosses = data.load("glosses")
     table = client.make_table(glosses).path
@@ -39,7 +41,7 @@ def run() -> None:
         f"k = {K} on the {len(glosses.base):,} rows of glosses, with default settings, from Parquet"
         " to Parquet. Spark runs in local mode on all\ncores, and its times leave out its start and"
         " a first small join with each plan. The large left side is the table's rows with\nseeded"
-        f" noise. Spark's own plan runs once, and the other times are medians of {ROUNDS}."
+        f" noise. Adjoin's time on the small one is a median of {ROUNDS}, and the rest run once."
     )
     header = ["Left rows", "Engine", "Seconds", "Time against Adjoin in Spark", f"Recall@{K}"]
     text = f"{report.table(header, rows)}\n\n{method}"
@@ -48,33 +50,29 @@ def run() -> None:
 
 def _measure(glosses: Dataset, table: Path, scratch: Path, few: int, many: int) -> list[list[str]]:
     cores = os.cpu_count() or 1
-    for name, count in ("warm", 2 * cores), ("few", few):
-        for part in np.array_split(np.arange(count), cores):  # so that Spark uses every core
-            _write(scratch / name, int(part[0]), glosses.queries[part])
-    rng = np.random.default_rng(0)
-    for first in range(0, many, _FILE_ROWS):
-        drawn = glosses.base[rng.integers(len(glosses.base), size=min(_FILE_ROWS, many - first))]
-        noise = rng.standard_normal(drawn.shape, np.float32) * np.float32(_NOISE * drawn.std())
-        _write(scratch / "many", first, drawn + noise)
+    # Each side has a file for each core, so that Spark uses them all whichever it broadcasts.
+    sides = {"warm": glosses.queries[:cores], "few": glosses.queries[:few], "base": glosses.base}
+    inputs = {
+        name: _cached(f"{name}-{len(rows)}-in-{cores}", np.array_split(rows, cores))
+        for name, rows in sides.items()
+    }
+    inputs["many"] = _cached(f"many-{many}", _noisy(glosses.base, many))
 
     def join(left: str, source: str) -> dict[str, object]:
-        right = table if source == "adjoin" else glosses.folder / "base.parquet"
-        paths = {"left": scratch / left, "right": right, "output": scratch / f"{left}-{source}"}
+        right = table if source == "adjoin" else inputs["base"]
+        paths = {"left": inputs[left], "right": right, "output": scratch / f"{left}-{source}"}
         return {"format": source, "k": K} | {key: str(path) for key, path in paths.items()}
 
     log("spark: joining in Spark")
-    joins = [join("warm", "parquet"), join("warm", "adjoin"), join("few", "parquet")]
-    joins += [join(left, "adjoin") for left in ("few", "many") for _ in range(ROUNDS)]
-    own, *ours = _submit(joins, scratch)[2:]
-    small, large = statistics.median(ours[:ROUNDS]), statistics.median(ours[ROUNDS:])
+    joins = [join("warm", "adjoin"), *[join("few", "adjoin")] * ROUNDS, join("many", "adjoin")]
+    joins += [join("warm", "parquet"), join("few", "parquet")]
+    _, *ours, large, _, own = _submit(joins, scratch)
+    small = statistics.median(ours)
 
     log("spark: joining on the command line")
     output = scratch / "many.parquet"
     flags = ["-k", str(K), "--select", "id", "--quiet"]
-    alone = statistics.median(
-        client.adjoin("join", scratch / "many", table, "-o", output, *flags).wall
-        for _ in range(ROUNDS)
-    )
+    alone = client.adjoin("join", inputs["many"], table, "-o", output, *flags).wall
     for result in output, scratch / "many-adjoin":
         if pq.read_table(result, columns=["id"]).num_rows != many * K:
             raise WrongAnswerError(f"{result.name} lacks {K} pairs for each left row")
@@ -97,14 +95,31 @@ def _measure(glosses: Dataset, table: Path, scratch: Path, few: int, many: int) 
     ]
 
 
-def _write(folder: Path, first: int, vectors: Vectors) -> None:
-    folder.mkdir(exist_ok=True)
-    rows = pa.table({"id": first + np.arange(len(vectors)), "emb": list_column(vectors)})
-    pq.write_table(rows, folder / f"{first:09}.parquet", use_dictionary=False)
+def _noisy(base: Vectors, count: int) -> Iterator[Vectors]:
+    rng = np.random.default_rng(0)
+    for first in range(0, count, _FILE_ROWS):
+        drawn = base[rng.integers(len(base), size=min(_FILE_ROWS, count - first))]
+        noise = rng.standard_normal(drawn.shape, np.float32) * np.float32(_NOISE * drawn.std())
+        yield drawn + noise
+
+
+def _cached(name: str, parts: Iterable[Vectors]) -> Path:
+    """Return a folder with a file for each part, writing it if it is not there."""
+    folder = ROOT / "spark" / name
+    if not folder.exists():
+        log(f"spark: writing {name}")
+        with staged(folder) as partial:
+            partial.mkdir()
+            first = 0
+            for part in parts:
+                rows = pa.table({"id": first + np.arange(len(part)), "emb": list_column(part)})
+                pq.write_table(rows, partial / f"{first:09}.parquet", use_dictionary=False)
+                first += len(part)
+    return folder
 
 
 def _submit(joins: list[dict[str, object]], scratch: Path) -> list[float]:
-    programs = ROOT / f"pyspark-{_SPARK}/bin"
+    programs = _TOOLS / f"pyspark-{_SPARK}/bin"
     command = ["spark-submit", "--master", "local[*]", "--driver-memory", "4g"]
     command += ["--jars", str(REPO / "spark/target/adjoin-spark.jar")]
     for setting in "sql.extensions=adjoin.spark.AdjoinExtensions", "ui.enabled=false":
