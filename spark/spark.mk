@@ -5,12 +5,16 @@ MAVEN := MAVEN_OPTS='-XX:TieredStopAtLevel=1 -XX:+UseSerialGC' mvn -q -B -f spar
 SPARK_TARGET := $(CURDIR)/spark/target
 HOST_PLATFORM = $(shell go env GOOS)-$(shell go env GOARCH)
 SPARK_PLATFORMS ?= $(HOST_PLATFORM)
-SPARK_SUITES ?= JoinSuite SourceSuite ClusterSuite
+SPARK_SUITES ?= JoinSuite SourceSuite TypeSuite ClusterSuite
 SPARK_ENV = env -u SPARK_HOME PATH="$(PYSPARK)/bin:$(SPARK_TARGET)/bin/$(HOST_PLATFORM):$$PATH" \
 	SPARK_CONF_DIR=$(CURDIR)/spark/src/test/conf SPARK_LOG_DIR=$(SPARK_TARGET) SPARK_LOCAL_IP=127.0.0.1 \
 	AWS_EC2_METADATA_DISABLED=true ADJOIN_TEST_MINIO=$(MINIO)
 
-.PHONY: spark-jar spark-release pyspark test-spark test-spark-if-possible lint-spark
+.PHONY: spark-classes spark-jar spark-release pyspark test-spark test-spark-if-possible lint-spark
+
+# Everything that needs no Go, downloads included.
+spark-classes:
+	$(MAVEN) package dependency:copy-dependencies
 
 # A jar for this machine's platform.
 spark-jar:

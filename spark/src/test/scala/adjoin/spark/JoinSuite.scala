@@ -63,6 +63,20 @@ class JoinSuite extends Fixture("local[2]") {
     assert(rowsOf(spark.read.parquet(path("written"))) == oracle(join()))
   }
 
+  test("chained, repeated, cached and shuffled joins") {
+    val first = s"SELECT q.id * 1000 + p.id AS id, p.emb FROM q JOIN @p p APPROX NEAREST 2 BY $L2"
+    agrees(join(left = s"($first)"))
+    agrees(s"WITH j AS (${join()}) SELECT a.q, b.q AS other FROM j a JOIN j b ON a.p = b.p")
+    agrees(s"WITH c AS (SELECT * FROM @p WHERE id < 30) ${join("c", left = "c")}")
+    agrees(s"SELECT id FROM p_files WHERE id IN (SELECT p FROM (${join()}))")
+    agrees(join("(SELECT * FROM @p WHERE id > (SELECT max(id) FROM q))", left = "(SELECT DISTINCT * FROM q)"))
+    agrees(join(how = "LEFT OUTER") + " WHERE p.id IS NULL")
+    agrees(s"SELECT count(*) FROM (${join(by = "SIMILARITY vector_inner_product(q.emb, p.emb)")})")
+    val cached = spark.sql(join("p")).cache()
+    try withSettings("recall" -> "1")(assert(rowsOf(cached.where("q > 4")) == oracle(join() + " WHERE q.id > 4")))
+    finally cached.unpersist()
+  }
+
   test("nearestByJoin") {
     val (q, p) = (spark.table("q"), spark.table("p"))
     val joined = q.nearestByJoin(p, call_function("vector_l2_distance", q("emb"), p("emb")), 3, "approx", "distance")

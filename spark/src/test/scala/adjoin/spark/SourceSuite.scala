@@ -58,14 +58,37 @@ class SourceSuite extends Fixture("local[2]") {
   test("Spark's default timestamps, and vectors of doubles") {
     table(
       "u",
-      spark.range(0, 5, 1, 1).selectExpr("array(double(id), 1D) AS emb", "timestamp_micros(id * 999999 - 7) AS ts"))
+      spark
+        .range(0, 5, 1, 1)
+        .selectExpr(
+          "array(double(id), 1D) AS emb",
+          "timestamp_micros(id * 63000000000000001 - 7) AS ts",
+          "array(timestamp_micros(id - 2)) AS nested")
+    )
     agrees(s"SELECT * ${Join.replace("@t", "@u").replace("emb)", "CAST(emb AS ARRAY<FLOAT>))")}")
+  }
+
+  test("a failure in the middle of an answer gives its cause") {
+    table("broken", spark.range(0, 200000, 1, 2).selectExpr("id", "array(float(id)) AS emb"))
+    val snapshot =
+      Snapshot.open(Location(path("broken"), new Settings(spark.sessionState.conf).worker(Map.empty)), None)
+    val last = folder.resolve("broken.parquet").toFile.listFiles.filter(_.getName.startsWith("part-")).max
+    Files.delete(last.toPath)
+    Using.resource(AdjoinScan(snapshot, snapshot.schema, Where.Always).createReader(Part(0, 1))) { reader =>
+      assert(reader.next())
+      fails(last.getName)(while (reader.next()) {})
+    }
   }
 
   test("a filter is pushed down only with Spark's meaning") {
     val pushed = Seq(
       "b",
       "NOT b",
+      "emb IS NOT NULL",
+      "m IS NULL",
+      "d = -0.0D",
+      "f IN (0F, 2F)",
+      "_rowid <> 9007199254740993",
       "tiny < 0",
       "f = 0.1F",
       "f > 1F",
@@ -90,7 +113,17 @@ class SourceSuite extends Fixture("local[2]") {
       "ts <= timestamp_micros(-999999)",
       "ntz = TIMESTAMP_NTZ '2024-02-01 01:02:03.000004'"
     )
-    val kept = Seq("f = double('NaN')", "s COLLATE UTF8_LCASE = 'a'", "lower(s) = 'a'", "id / 2 = 1", "bin = X'00ff01'")
+    val kept = Seq(
+      "f = double('NaN')",
+      "s COLLATE UTF8_LCASE = 'a'",
+      "lower(s) = 'a'",
+      "startswith(s COLLATE UTF8_LCASE, 'a')",
+      "s COLLATE UTF8_LCASE IN ('a', 'b')",
+      "contains(s, 'a' COLLATE UTF8_LCASE)",
+      "date(ts) = day",
+      "id / 2 = 1",
+      "bin = X'00ff01'"
+    )
     val all = pushed ++ kept
     // Evaluated as columns, so that Parquet's own pushdown has no say.
     val truth = spark.table("t_files").selectExpr("id" +: all.map(f => s"($f) IS TRUE"): _*).collect()
