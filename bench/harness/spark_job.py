@@ -3,7 +3,6 @@
 import json
 import sys
 import time
-from pathlib import Path
 
 from pyspark.sql import SparkSession
 
@@ -25,7 +24,6 @@ def main() -> None:
         pairs = spark.sql(_QUERY % join["k"], left=left, right=right)
         pairs.write.mode("overwrite").parquet(join["output"])
         seconds.append(time.perf_counter() - start)
-        print(f"spark: {Path(join['output']).name} took {seconds[-1]:.1f} s", file=sys.stderr)
     print(json.dumps(seconds))
 
 

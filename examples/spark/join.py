@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sf
 
 examples, folder = Path(__file__).resolve().parent.parent, Path(sys.argv[1]).resolve()
@@ -19,13 +19,21 @@ spark = (
     .getOrCreate()
 )
 
+
+def sample(name: str) -> DataFrame:
+    """Load one of the example files. They hold float16, which Spark reads only through Adjoin."""
+    copy = str(folder / f"sample-{name}")
+    subprocess.run(["adjoin", "import", examples / f"{name}.parquet", copy], check=True)
+    return spark.read.format("adjoin").load(copy)
+
+
 # Spark writes the files, and Adjoin indexes them where they lie.
-spark.read.parquet(str(examples / "definitions.parquet")).write.parquet(files)
+sample("definitions").write.parquet(files)
 subprocess.run(["adjoin", "import", files, table, "--in-place"], check=True)
 subprocess.run(["adjoin", "index", table, "--metric", "cosine"], check=True)
 
 definitions = spark.read.format("adjoin").load(table)
-queries = spark.read.parquet(str(examples / "queries.parquet"))
+queries = sample("queries")
 
 spark.sql(
     """

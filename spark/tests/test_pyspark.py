@@ -17,7 +17,9 @@ def unit(table):
 def test_example(tmp_path):
     jar, example = REPO / "spark/target/adjoin-spark.jar", REPO / "examples/spark/join.py"
     command = ["spark-submit", "--master", "local[2]", "--jars", jar, example, tmp_path]
-    shown = subprocess.check_output(command, cwd=tmp_path, text=True)
+    run = subprocess.run(command, cwd=tmp_path, text=True, stdout=subprocess.PIPE, check=False)
+    shown = run.stdout  # spark-submit puts Python's errors here too
+    assert run.returncode == 0, shown
 
     queries = pq.read_table(REPO / "examples/queries.parquet")
     definitions = pq.read_table(REPO / "examples/definitions.parquet")
