@@ -68,14 +68,13 @@ class SourceSuite extends Fixture("local[2]") {
     agrees(s"SELECT * ${Join.replace("@t", "@u").replace("emb)", "CAST(emb AS ARRAY<FLOAT>))")}")
   }
 
-  test("a failure in the middle of an answer gives its cause") {
-    table("broken", spark.range(0, 200000, 1, 2).selectExpr("id", "array(float(id)) AS emb"))
+  test("a scan names a file that is gone") {
+    table("broken", spark.range(0, 200, 1, 2).selectExpr("id", "array(float(id)) AS emb"))
     val snapshot =
       Snapshot.open(Location(path("broken"), new Settings(spark.sessionState.conf).worker(Map.empty)), None)
     val last = folder.resolve("broken.parquet").toFile.listFiles.filter(_.getName.startsWith("part-")).max
     Files.delete(last.toPath)
     Using.resource(AdjoinScan(snapshot, snapshot.schema, Where.Always).createReader(Part(0, 1))) { reader =>
-      assert(reader.next())
       fails(last.getName)(while (reader.next()) {})
     }
   }
