@@ -5,15 +5,17 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 MINIO := $(TOOLS)/minio/bin/minio
 PYTHON := $(TOOLS)/venv/bin/python
 
-.PHONY: build test test-s3 test-cli test-python test-install lint check-generated cross venv
+.PHONY: build test test-go test-s3 test-cli test-python test-install lint check-generated cross venv
 
 build:
 	CGO_ENABLED=0 go build -trimpath -o adjoin ./cmd/adjoin
 
 include spark/spark.mk
 
+test: test-go test-python test-spark-if-possible
+
 # Every test runs once. All but the heavy ones run again with the race detector, and on the portable kernels.
-test: test-python
+test-go:
 	go test ./...
 	go test -race -short ./...
 	GODEBUG=cpu.avx2=off go test -short -count=1 . ./internal/simd ./internal/quant
