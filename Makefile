@@ -5,20 +5,29 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 MINIO := $(TOOLS)/minio/bin/minio
 PYTHON := $(TOOLS)/venv/bin/python
 
+# With one set of flags, the tests, the linter, the wheel and the jar share one compilation of the libraries.
+export CGO_ENABLED := 0
+export GOFLAGS += -trimpath
+
 .PHONY: build test test-go test-s3 test-cli test-python test-install lint check-generated cross venv
 
 build:
-	CGO_ENABLED=0 go build -trimpath -o adjoin ./cmd/adjoin
+	go build -o adjoin ./cmd/adjoin
 
 include spark/spark.mk
 
 test: test-go test-python test-spark-if-possible
 
-# Every test runs once. All but the heavy ones run again with the race detector, and on the portable kernels.
+# Every test runs once. Those with goroutines to speak of run again with the race detector, and those about
+# arithmetic on the portable kernels.
+CONCURRENT := Concurrent|Racing|Request|Scans|Batch|Join|Cancel|ItsModel|Commits|Filter|SameInput|SmallBudget|Files
+ARITHMETIC := BruteForce|BatchEquals|Format1|Magnitudes|Offsets|Degenerate|Estimate
 test-go:
 	go test ./...
-	go test -race -short ./...
-	GODEBUG=cpu.avx2=off go test -short -count=1 . ./internal/simd ./internal/quant
+	CGO_ENABLED=1 go test -race -short -run '$(CONCURRENT)' .
+	CGO_ENABLED=1 go test -race -short -skip Floats ./cmd/... ./internal/store ./internal/table ./internal/server ./internal/predicate
+	GODEBUG=cpu.avx2=off go test -count=1 ./internal/simd ./internal/quant
+	GODEBUG=cpu.avx2=off go test -count=1 -short -run '$(ARITHMETIC)' .
 
 # The tests that need a real S3 server, which `test` skips.
 test-s3: $(MINIO)
@@ -50,7 +59,7 @@ check-generated:
 # Each system and each CPU once. Only whether it builds matters here, and optimising takes most of the time.
 cross:
 	for target in darwin/arm64 windows/amd64; do \
-		CGO_ENABLED=0 GOOS=$${target%/*} GOARCH=$${target#*/} go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
+		GOOS=$${target%/*} GOARCH=$${target#*/} go build -gcflags='all=-N -l -dwarf=false' -ldflags='-s -w' \
 			-o /dev/null ./cmd/adjoin || exit; \
 	done
 

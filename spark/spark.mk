@@ -10,17 +10,13 @@ SPARK_ENV = env -u SPARK_HOME PATH="$(PYSPARK)/bin:$(SPARK_TARGET)/bin/$(HOST_PL
 	SPARK_CONF_DIR=$(CURDIR)/spark/src/test/conf SPARK_LOG_DIR=$(SPARK_TARGET) SPARK_LOCAL_IP=127.0.0.1 \
 	AWS_EC2_METADATA_DISABLED=true ADJOIN_TEST_MINIO=$(MINIO)
 
-.PHONY: spark-classes spark-jar spark-release pyspark test-spark test-spark-if-possible lint-spark
-
-# Everything that needs no Go, downloads included.
-spark-classes:
-	$(MAVEN) package dependency:copy-dependencies
+.PHONY: spark-jar spark-release pyspark test-spark test-spark-if-possible lint-spark
 
 # A jar for this machine's platform.
 spark-jar:
 	rm -rf spark/target/bin spark/target/classes/adjoin/spark/bin
 	for platform in $(SPARK_PLATFORMS); do \
-		CGO_ENABLED=0 GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -ldflags='-s -w' \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -ldflags='-s -w' \
 			-o spark/target/bin/$$platform/adjoin ./cmd/adjoin || exit; \
 	done
 	$(MAVEN) package
