@@ -23,7 +23,7 @@ _TOOLS = Path(os.environ.get("TOOLS") or Path.home() / ".cache/adjoin-tools")
 # Left rows against Spark's own plan, and against the command line. Other sizes publish nothing.
 _SIZES = "5000,1000000"
 # Spark's own plan is stopped once it has taken so many times as long as ours.
-_PATIENCE = int(os.environ.get("ADJOIN_BENCH_SPARK_PATIENCE", "150"))
+_PATIENCE = int(os.environ.get("ADJOIN_BENCH_SPARK_PATIENCE", "60"))
 _FILE_ROWS = 50_000
 _NOISE = 0.3  # of the values' standard deviation
 
@@ -44,8 +44,8 @@ def run() -> None:
         " to Parquet. Spark runs in local mode on all\ncores, and its times leave out its start and"
         " a first small join with each plan. The large left side is the table's rows with\nseeded"
         f" noise. Adjoin's time on the small one is a median of {ROUNDS}, and the rest run once."
-        f"\nSpark's own plan is stopped at {_PATIENCE} times Adjoin's time;"
-        " `ADJOIN_BENCH_SPARK_PATIENCE` sets that factor."
+        f"\nSpark's own plan is stopped at {_PATIENCE} times Adjoin's time"
+        " (`ADJOIN_BENCH_SPARK_PATIENCE`), or before it fills the disk."
     )
     header = ["Left rows", "Engine", "Seconds", "Time against Adjoin in Spark", f"Recall@{K}"]
     text = f"{report.table(header, rows)}\n\n{method}"
@@ -70,8 +70,9 @@ def _measure(glosses: Dataset, table: Path, scratch: Path, few: int, many: int) 
     log("spark: joining in Spark")
     joins = [join("warm", "adjoin"), *[join("few", "adjoin")] * ROUNDS, join("many", "adjoin")]
     joins += [join("warm", "parquet"), join("few", "parquet") | {"patience": _PATIENCE}]
-    _, *ours, (large, _), _, (own, finished) = _submit(joins, scratch)
-    small, over = statistics.median(seconds for seconds, _ in ours), "" if finished else "over "
+    _, *ours, (large, _), _, (own, spilled) = _submit(joins, scratch)
+    small = statistics.median(seconds for seconds, _ in ours)
+    over = "" if spilled is None else "over "
 
     log("spark: joining on the command line")
     output = scratch / "many.parquet"
@@ -91,7 +92,7 @@ def _measure(glosses: Dataset, table: Path, scratch: Path, few: int, many: int) 
             "Spark's own plan",
             f"{over}{own:.1f}",
             over + report.ratio(own / small),
-            recall("parquet") if finished else "stopped",
+            recall("parquet") if spilled is None else f"stopped with {spilled >> 30} GiB spilled",
         ],
         [f"{few:,}", "Adjoin in Spark", f"{small:.1f}", "", recall("adjoin")],
         [f"{many:,}", "`adjoin join`", f"{alone:.1f}", report.ratio(alone / large), ""],
@@ -122,7 +123,7 @@ def _cached(name: str, parts: Iterable[Vectors]) -> Path:
     return folder
 
 
-def _submit(joins: list[dict[str, object]], scratch: Path) -> list[tuple[float, bool]]:
+def _submit(joins: list[dict[str, object]], scratch: Path) -> list[tuple[float, int | None]]:
     programs = _TOOLS / f"pyspark-{_SPARK}/bin"
     command = ["spark-submit", "--master", "local[*]", "--driver-memory", "4g"]
     command += ["--jars", str(REPO / "spark/target/adjoin-spark.jar")]
@@ -132,4 +133,4 @@ def _submit(joins: list[dict[str, object]], scratch: Path) -> list[tuple[float, 
     variables = {name: value for name, value in os.environ.items() if name != "SPARK_HOME"}
     variables |= {"PATH": f"{programs}:{os.environ['PATH']}", "SPARK_LOCAL_IP": "127.0.0.1"}
     output = subprocess.check_output([*command, json.dumps(joins)], cwd=scratch, env=variables)
-    return [(seconds, finished) for seconds, finished in json.loads(output.splitlines()[-1])]
+    return [(seconds, spilled) for seconds, spilled in json.loads(output.splitlines()[-1])]
