@@ -9,7 +9,7 @@ PYTHON := $(TOOLS)/venv/bin/python
 export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 
-.PHONY: build test test-go test-s3 test-cli test-python test-install lint check-generated cross venv
+.PHONY: build test test-go test-arm64 test-s3 test-cli test-python test-install lint check-generated cross venv
 
 build:
 	go build -o adjoin ./cmd/adjoin
@@ -28,6 +28,11 @@ test-go:
 	CGO_ENABLED=1 go test -race -short -skip Floats ./cmd/... ./internal/store ./internal/table ./internal/server ./internal/predicate
 	GODEBUG=cpu.avx2=off go test -count=1 ./internal/simd ./internal/quant
 	GODEBUG=cpu.avx2=off go test -count=1 -short -run '$(ARITHMETIC)' .
+
+# The NEON kernels against their portable twins, under Debian's qemu-user.
+test-arm64:
+	GOOS=linux GOARCH=arm64 go vet ./internal/simd
+	GOOS=linux GOARCH=arm64 go test -exec qemu-aarch64 ./internal/simd ./internal/quant
 
 # The tests that need a real S3 server, which `test` skips.
 test-s3: $(MINIO)

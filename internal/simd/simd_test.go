@@ -111,7 +111,7 @@ func TestSelectionAgreesWithPortable(t *testing.T) {
 
 func TestProductDoesNotDependOnItsBatch(t *testing.T) {
 	for _, dim := range dims {
-		twins(t, "product", 1e-5*float64(dim), func(rng *rand.Rand) []float32 {
+		twins(t, "product", float64(ProductError(dim))*float64(dim), func(rng *rand.Rand) []float32 {
 			m := new(Matrix)
 			m.Reset(70, dim)
 			for c := range 70 {
