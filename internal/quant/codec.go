@@ -86,17 +86,20 @@ type Packed struct {
 // pieceRows is how many rows are scored before the limits are read again.
 const pieceRows = 16 * simd.BlockRows
 
+// passScores has a piece's scores for each query of a pass.
+type passScores [simd.ScanQueries][pieceRows]float32
+
 // Scratch is one worker's temporary memory. The zero value is ready.
 type Scratch struct {
 	// Unscored tallies by how many rows the visits fell short of scoring their whole partitions.
 	Unscored int64
 
-	scores                  [simd.ScanQueries][pieceRows]float32
+	scores                  passScores
 	masks                   [simd.ScanQueries][pieceRows / simd.BlockRows]uint32
 	scans                   [simd.ScanQueries]simd.ScanQuery
 	tables                  [simd.ScanQueries]nibbleTables
 	vector, local, products []float32
-	words                   [simd.ScanQueries][]int16
+	words                   [simd.DotQueries][]int16
 	dots                    [pieceRows / 2][8]int32
 	walk                    walk
 	straight                []Visit

@@ -24,7 +24,7 @@ func (c *Flat) Prepare(_ *Scratch, q *Query) { q.score = c.Scorer(q.Exact) }
 
 // Scan implements Codec.
 func (c *Flat) Scan(s *Scratch, p Partition, visits []Visit) {
-	s.scanRows(p, visits, 4*c.Dim, func(pass []Visit, first int, rows []uint32, scores *[simd.ScanQueries][pieceRows]float32) {
+	s.scanRows(p, visits, 4*c.Dim, func(pass []Visit, first int, rows []uint32, scores *passScores) {
 		for _, row := range rows {
 			x := &p.Exact[first+int(row)]
 			for i, visit := range pass {

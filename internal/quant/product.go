@@ -179,7 +179,7 @@ func (c *byteProduct) Prepare(s *Scratch, q *Query) { q.products = c.products(s,
 // Scan takes visitors one at a time, as each one's tables fill the CPU's nearest cache.
 func (c *byteProduct) Scan(s *Scratch, p Partition, visits []Visit) {
 	for i := range visits {
-		s.scanRows(p, visits[i:i+1], c.rowBytes(), func(pass []Visit, first int, rows []uint32, scores *[simd.ScanQueries][pieceRows]float32) {
+		s.scanRows(p, visits[i:i+1], c.rowBytes(), func(pass []Visit, first int, rows []uint32, scores *passScores) {
 			for _, row := range rows {
 				code := p.Codes[(first+int(row))*c.rowBytes():][:c.rowBytes()]
 				factors := vector.View[float32](code)

@@ -9,7 +9,7 @@ import (
 )
 
 // rowScorer sets scores[i][row] for the i-th visitor of a pass and each of the rows, which count from first.
-type rowScorer func(pass []Visit, first int, rows []uint32, scores *[simd.ScanQueries][pieceRows]float32)
+type rowScorer func(pass []Visit, first int, rows []uint32, scores *passScores)
 
 // scanRows scans codes that are stored row by row, and scores members only. It takes as many rows at a time as
 // stay in the CPU's cache for all visitors.
@@ -31,7 +31,7 @@ func (s *Scratch) scanRows(p Partition, visits []Visit, rowBytes int, score rowS
 					s.packed.rows = append(s.packed.rows, uint32(w*simd.BlockRows+bits.TrailingZeros32(word)))
 				}
 			}
-			for pass := range slices.Chunk(run, simd.ScanQueries) {
+			for pass := range slices.Chunk(run, simd.DotQueries) {
 				score(pass, first, s.packed.rows, &s.scores)
 				s.collectRows(&p, pass, first, masks)
 			}

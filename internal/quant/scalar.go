@@ -37,7 +37,7 @@ func (c *Scalar) Prepare(_ *Scratch, q *Query) { c.prepare(q, q.Vector) }
 
 // Scan implements Codec.
 func (c *Scalar) Scan(s *Scratch, p Partition, visits []Visit) {
-	s.scanRows(p, visits, c.rowBytes(), func(pass []Visit, first int, rows []uint32, scores *[simd.ScanQueries][pieceRows]float32) {
+	s.scanRows(p, visits, c.rowBytes(), func(pass []Visit, first int, rows []uint32, scores *passScores) {
 		codes := p.Codes[first*c.rowBytes():]
 		if len(pass) == 1 {
 			for _, row := range rows {

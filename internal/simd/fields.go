@@ -3,6 +3,9 @@ package simd
 // fieldGroup is how many bytes of fields are unpacked at once.
 const fieldGroup = 16
 
+// DotQueries is how many queries ByteDots takes.
+const DotQueries = 4
+
 // FieldValues returns how many values share a group, given their width in bits: 1, 2, 4 or 8.
 // Codes hold whole groups.
 func FieldValues(width int) int { return fieldGroup * 8 / width }

@@ -35,16 +35,37 @@ func argMinAVX2(x []float32) int
 func atMostAVX2(masks []uint32, x []float32, limit float32)
 
 //go:noescape
+func roundAVX2(pairs []uint32, x []float32, scale float32)
+
+//go:noescape
+func roundBytesAVX512(words []uint32, x []float32) float32
+
+//go:noescape
 func mulTileAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 
 //go:noescape
 func mulTwoAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 
 //go:noescape
-func roundAVX2(pairs []uint32, x []float32, scale float32)
+func mulRowAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 
 //go:noescape
-func mulRowAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+func mulTileAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+
+//go:noescape
+func mulTwoAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+
+//go:noescape
+func mulRowAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+
+//go:noescape
+func mulTileBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+
+//go:noescape
+func mulTwoBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+
+//go:noescape
+func mulRowBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 
 //go:noescape
 func fieldDot1AVX2(code []byte, q []int16) int32
@@ -81,3 +102,30 @@ func scan3AVX2(args *byte, codes []byte, scales []float32, tableBytes int)
 
 //go:noescape
 func scan4AVX2(args *byte, codes []byte, scales []float32, tableBytes int)
+
+//go:noescape
+func scan1AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+
+//go:noescape
+func scan2AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+
+//go:noescape
+func scan3AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+
+//go:noescape
+func scan4AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+
+//go:noescape
+func scan5AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+
+//go:noescape
+func scan6AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+
+//go:noescape
+func scan7AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+
+//go:noescape
+func scan8AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+
+//go:noescape
+func placesAVX512(places *uint16, masks []uint32) int

@@ -633,6 +633,99 @@ repeat:
 	VZEROUPPER
 	RET
 
+// func roundAVX2(pairs []uint32, x []float32, scale float32)
+// Requires: AVX, AVX2
+TEXT ·roundAVX2(SB), NOSPLIT, $0-52
+	MOVQ         pairs_base+0(FP), AX
+	MOVQ         x_base+24(FP), CX
+	VBROADCASTSS scale+48(FP), Y0
+	MOVQ         x_len+32(FP), DX
+
+repeat:
+	VMULPS    (CX), Y0, Y1
+	VCVTPS2DQ Y1, Y1
+	VMULPS    32(CX), Y0, Y2
+	VCVTPS2DQ Y2, Y2
+	VPACKSSDW Y2, Y1, Y1
+	VPERMQ    $0xd8, Y1, Y1
+	VMOVDQU   Y1, (AX)
+	ADDQ      $0x40, CX
+	ADDQ      $0x20, AX
+	SUBQ      $0x10, DX
+	JG        repeat
+	VZEROUPPER
+	RET
+
+// func roundBytesAVX512(words []uint32, x []float32) float32
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VL, BMI2, SSE
+TEXT ·roundBytesAVX512(SB), NOSPLIT, $0-52
+	MOVQ         x_base+24(FP), AX
+	MOVQ         words_base+0(FP), CX
+	MOVQ         x_len+32(FP), DX
+	MOVQ         DX, BX
+	ANDQ         $-16, BX
+	SUBQ         BX, DX
+	MOVQ         $-1, SI
+	BZHIQ        DX, SI, SI
+	KMOVW        SI, K1
+	MOVL         $0x0da24260, DX
+	VPBROADCASTD DX, Z0
+	MOVL         $0x7fffffff, DX
+	VPBROADCASTD DX, Z1
+	XORQ         DX, DX
+	JMP          measureTest
+
+measure:
+	VMOVUPS (AX)(DX*4), Z2
+	VPANDD  Z1, Z2, Z2
+	VPMAXSD Z2, Z0, Z0
+	ADDQ    $0x10, DX
+
+measureTest:
+	CMPQ          DX, BX
+	JL            measure
+	VMOVUPS.Z     (AX)(DX*4), K1, Z2
+	VPANDD        Z1, Z2, Z2
+	VPMAXSD       Z2, Z0, Z0
+	VEXTRACTF32X8 $0x01, Z0, Y1
+	VMAXPS        Y0, Y1, Y1
+	MOVL          $0x42fe0000, DX
+	VPBROADCASTD  DX, Z2
+	MOVL          $0x00000080, DX
+	VPBROADCASTD  DX, Z3
+	VEXTRACTF128  $0x01, Y1, X0
+	VMAXPS        X0, X1, X1
+	VPERMILPS     $0x4e, X1, X0
+	VMAXPS        X0, X1, X1
+	VPERMILPS     $0xb1, X1, X0
+	VMAXPS        X0, X1, X1
+	VBROADCASTSS  X1, Z0
+	VDIVPS        Z0, Z2, Z1
+	VDIVPS        Z2, Z0, Z2
+	XORQ          DX, DX
+	JMP           roundTest
+
+round:
+	VMOVUPS   (AX)(DX*4), Z0
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPADDD    Z3, Z0, Z0
+	VPMOVDB   Z0, (CX)(DX*1)
+	ADDQ      $0x10, DX
+
+roundTest:
+	CMPQ      DX, BX
+	JL        round
+	VMOVUPS.Z (AX)(DX*4), K1, Z0
+	VMULPS    Z1, Z0, Z0
+	VCVTPS2DQ Z0, Z0
+	VPADDD    Z3, Z0, Z0
+	VPMOVDB   Z0, X0
+	VMOVDQU8  X0, K1, (CX)(DX*1)
+	MOVSS     X2, ret+48(FP)
+	VZEROUPPER
+	RET
+
 // func mulTileAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·mulTileAVX2(SB), NOSPLIT, $0-80
@@ -647,19 +740,19 @@ TEXT ·mulTileAVX2(SB), NOSPLIT, $0-80
 	XORQ CX, CX
 
 pass:
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	VPXOR Y6, Y6, Y6
-	VPXOR Y7, Y7, Y7
-	VPXOR Y8, Y8, Y8
-	VPXOR Y9, Y9, Y9
-	VPXOR Y10, Y10, Y10
-	VPXOR Y11, Y11, Y11
-	XORQ  R11, R11
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	VXORPS Y9, Y9, Y9
+	VXORPS Y10, Y10, Y10
+	VXORPS Y11, Y11, Y11
+	XORQ   R11, R11
 
 dimension:
 	VMOVUPS      (R10), Y12
@@ -784,14 +877,14 @@ TEXT ·mulTwoAVX2(SB), NOSPLIT, $0-80
 pass:
 	IMUL3Q $0x40, AX, DI
 	ADDQ   SI, DI
-	VPXOR  Y0, Y0, Y0
-	VPXOR  Y1, Y1, Y1
-	VPXOR  Y2, Y2, Y2
-	VPXOR  Y3, Y3, Y3
-	VPXOR  Y4, Y4, Y4
-	VPXOR  Y5, Y5, Y5
-	VPXOR  Y6, Y6, Y6
-	VPXOR  Y7, Y7, Y7
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
 	XORQ   R8, R8
 
 dimension:
@@ -873,29 +966,6 @@ dimension:
 	VZEROUPPER
 	RET
 
-// func roundAVX2(pairs []uint32, x []float32, scale float32)
-// Requires: AVX, AVX2
-TEXT ·roundAVX2(SB), NOSPLIT, $0-52
-	MOVQ         pairs_base+0(FP), AX
-	MOVQ         x_base+24(FP), CX
-	VBROADCASTSS scale+48(FP), Y0
-	MOVQ         x_len+32(FP), DX
-
-repeat:
-	VMULPS    (CX), Y0, Y1
-	VCVTPS2DQ Y1, Y1
-	VMULPS    32(CX), Y0, Y2
-	VCVTPS2DQ Y2, Y2
-	VPACKSSDW Y2, Y1, Y1
-	VPERMQ    $0xd8, Y1, Y1
-	VMOVDQU   Y1, (AX)
-	ADDQ      $0x40, CX
-	ADDQ      $0x20, AX
-	SUBQ      $0x10, DX
-	JG        repeat
-	VZEROUPPER
-	RET
-
 // func mulRowAVX2(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 // Requires: AVX, AVX2, FMA3
 TEXT ·mulRowAVX2(SB), NOSPLIT, $0-80
@@ -907,10 +977,10 @@ TEXT ·mulRowAVX2(SB), NOSPLIT, $0-80
 pass:
 	IMUL3Q $0x40, AX, SI
 	ADDQ   BX, SI
-	VPXOR  Y0, Y0, Y0
-	VPXOR  Y1, Y1, Y1
-	VPXOR  Y2, Y2, Y2
-	VPXOR  Y3, Y3, Y3
+	VXORPS Y0, Y0, Y0
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
 	XORQ   DI, DI
 
 dimension:
@@ -951,6 +1021,509 @@ dimension:
 	VMOVUPS      Y2, 64(R8)(CX*4)
 	VFMADD213PS  96(DI)(CX*4), Y4, Y3
 	VMOVUPS      Y3, 96(R8)(CX*4)
+	LEAQ         (R8)(R9*4), R8
+	ADDQ         $0x20, CX
+	MOVQ         CX, SI
+	IMULQ        AX, SI
+	MOVQ         panels_len+24(FP), DI
+	CMPQ         SI, DI
+	JL           pass
+	VZEROUPPER
+	RET
+
+// func mulTileAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·mulTileAVX512(SB), NOSPLIT, $0-80
+	MOVQ dim+64(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (DX)(AX*4), BX
+	LEAQ (BX)(AX*4), SI
+	LEAQ (SI)(AX*4), DI
+	LEAQ (DI)(AX*4), R8
+	LEAQ (R8)(AX*4), R9
+	MOVQ panels_base+16(FP), R10
+	XORQ CX, CX
+
+pass:
+	IMUL3Q $0x40, AX, R11
+	ADDQ   R10, R11
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	XORQ   R12, R12
+
+dimension:
+	VMOVUPS      (R10), Z12
+	VMOVUPS      (R11), Z13
+	VPBROADCASTD (DX)(R12*4), Z14
+	VPDPWSSD     Z12, Z14, Z0
+	VPDPWSSD     Z13, Z14, Z1
+	VPBROADCASTD (BX)(R12*4), Z14
+	VPDPWSSD     Z12, Z14, Z2
+	VPDPWSSD     Z13, Z14, Z3
+	VPBROADCASTD (SI)(R12*4), Z14
+	VPDPWSSD     Z12, Z14, Z4
+	VPDPWSSD     Z13, Z14, Z5
+	VPBROADCASTD (DI)(R12*4), Z14
+	VPDPWSSD     Z12, Z14, Z6
+	VPDPWSSD     Z13, Z14, Z7
+	VPBROADCASTD (R8)(R12*4), Z14
+	VPDPWSSD     Z12, Z14, Z8
+	VPDPWSSD     Z13, Z14, Z9
+	VPBROADCASTD (R9)(R12*4), Z14
+	VPDPWSSD     Z12, Z14, Z10
+	VPDPWSSD     Z13, Z14, Z11
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	INCQ         R12
+	CMPQ         R12, AX
+	JL           dimension
+	MOVQ         R11, R10
+	MOVQ         units+48(FP), R11
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (R11)(CX*4), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(R11)(CX*4), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (R11)(CX*4), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       64(R11)(CX*4), Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       (R11)(CX*4), Z4, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       64(R11)(CX*4), Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       (R11)(CX*4), Z6, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       64(R11)(CX*4), Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       (R11)(CX*4), Z8, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       64(R11)(CX*4), Z9, Z9
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       (R11)(CX*4), Z10, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       64(R11)(CX*4), Z11, Z11
+	MOVQ         scales+8(FP), R11
+	MOVQ         bias+40(FP), R12
+	MOVQ         out+56(FP), R13
+	MOVQ         stride+72(FP), R14
+	VBROADCASTSS (R11), Z12
+	VFMADD213PS  (R12)(CX*4), Z12, Z0
+	VMOVUPS      Z0, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z12, Z1
+	VMOVUPS      Z1, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS 4(R11), Z0
+	VFMADD213PS  (R12)(CX*4), Z0, Z2
+	VMOVUPS      Z2, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z0, Z3
+	VMOVUPS      Z3, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS 8(R11), Z0
+	VFMADD213PS  (R12)(CX*4), Z0, Z4
+	VMOVUPS      Z4, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z0, Z5
+	VMOVUPS      Z5, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS 12(R11), Z0
+	VFMADD213PS  (R12)(CX*4), Z0, Z6
+	VMOVUPS      Z6, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z0, Z7
+	VMOVUPS      Z7, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS 16(R11), Z0
+	VFMADD213PS  (R12)(CX*4), Z0, Z8
+	VMOVUPS      Z8, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z0, Z9
+	VMOVUPS      Z9, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS 20(R11), Z0
+	VFMADD213PS  (R12)(CX*4), Z0, Z10
+	VMOVUPS      Z10, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z0, Z11
+	VMOVUPS      Z11, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	ADDQ         $0x20, CX
+	MOVQ         CX, R11
+	IMULQ        AX, R11
+	MOVQ         panels_len+24(FP), R12
+	CMPQ         R11, R12
+	JL           pass
+	VZEROUPPER
+	RET
+
+// func mulTwoAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·mulTwoAVX512(SB), NOSPLIT, $0-80
+	MOVQ dim+64(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (DX)(AX*4), BX
+	MOVQ panels_base+16(FP), SI
+	XORQ CX, CX
+
+pass:
+	IMUL3Q $0x40, AX, DI
+	ADDQ   SI, DI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	XORQ   R8, R8
+
+dimension:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      (DI), Z5
+	VPBROADCASTD (DX)(R8*4), Z6
+	VPDPWSSD     Z4, Z6, Z0
+	VPDPWSSD     Z5, Z6, Z1
+	VPBROADCASTD (BX)(R8*4), Z6
+	VPDPWSSD     Z4, Z6, Z2
+	VPDPWSSD     Z5, Z6, Z3
+	ADDQ         $0x40, SI
+	ADDQ         $0x40, DI
+	INCQ         R8
+	CMPQ         R8, AX
+	JL           dimension
+	MOVQ         DI, SI
+	MOVQ         units+48(FP), DI
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (DI)(CX*4), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(DI)(CX*4), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (DI)(CX*4), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       64(DI)(CX*4), Z3, Z3
+	MOVQ         scales+8(FP), DI
+	MOVQ         bias+40(FP), R8
+	MOVQ         out+56(FP), R9
+	MOVQ         stride+72(FP), R10
+	VBROADCASTSS (DI), Z4
+	VFMADD213PS  (R8)(CX*4), Z4, Z0
+	VMOVUPS      Z0, (R9)(CX*4)
+	VFMADD213PS  64(R8)(CX*4), Z4, Z1
+	VMOVUPS      Z1, 64(R9)(CX*4)
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS 4(DI), Z0
+	VFMADD213PS  (R8)(CX*4), Z0, Z2
+	VMOVUPS      Z2, (R9)(CX*4)
+	VFMADD213PS  64(R8)(CX*4), Z0, Z3
+	VMOVUPS      Z3, 64(R9)(CX*4)
+	LEAQ         (R9)(R10*4), R9
+	ADDQ         $0x20, CX
+	MOVQ         CX, DI
+	IMULQ        AX, DI
+	MOVQ         panels_len+24(FP), R8
+	CMPQ         DI, R8
+	JL           pass
+	VZEROUPPER
+	RET
+
+// func mulRowAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·mulRowAVX512(SB), NOSPLIT, $0-80
+	MOVQ dim+64(FP), AX
+	MOVQ rows+0(FP), DX
+	MOVQ panels_base+16(FP), BX
+	XORQ CX, CX
+
+pass:
+	IMUL3Q $0x40, AX, SI
+	ADDQ   BX, SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	XORQ   DI, DI
+
+dimension:
+	VPBROADCASTD (DX)(DI*4), Z2
+	VPDPWSSD     (BX), Z2, Z0
+	VPDPWSSD     (SI), Z2, Z1
+	ADDQ         $0x40, BX
+	ADDQ         $0x40, SI
+	INCQ         DI
+	CMPQ         DI, AX
+	JL           dimension
+	MOVQ         SI, BX
+	MOVQ         units+48(FP), SI
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (SI)(CX*4), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(SI)(CX*4), Z1, Z1
+	MOVQ         scales+8(FP), SI
+	MOVQ         bias+40(FP), DI
+	MOVQ         out+56(FP), R8
+	MOVQ         stride+72(FP), R9
+	VBROADCASTSS (SI), Z2
+	VFMADD213PS  (DI)(CX*4), Z2, Z0
+	VMOVUPS      Z0, (R8)(CX*4)
+	VFMADD213PS  64(DI)(CX*4), Z2, Z1
+	VMOVUPS      Z1, 64(R8)(CX*4)
+	LEAQ         (R8)(R9*4), R8
+	ADDQ         $0x20, CX
+	MOVQ         CX, SI
+	IMULQ        AX, SI
+	MOVQ         panels_len+24(FP), DI
+	CMPQ         SI, DI
+	JL           pass
+	VZEROUPPER
+	RET
+
+// func mulTileBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·mulTileBytesAVX512(SB), NOSPLIT, $0-80
+	MOVQ dim+64(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (DX)(AX*4), BX
+	LEAQ (BX)(AX*4), SI
+	LEAQ (SI)(AX*4), DI
+	LEAQ (DI)(AX*4), R8
+	LEAQ (R8)(AX*4), R9
+	MOVQ panels_base+16(FP), R10
+	XORQ CX, CX
+
+pass:
+	IMUL3Q  $0x40, AX, R11
+	ADDQ    R10, R11
+	VMOVUPS (R10), Z0
+	VMOVUPS (R11), Z1
+	VMOVUPS (R10), Z2
+	VMOVUPS (R11), Z3
+	VMOVUPS (R10), Z4
+	VMOVUPS (R11), Z5
+	VMOVUPS (R10), Z6
+	VMOVUPS (R11), Z7
+	VMOVUPS (R10), Z8
+	VMOVUPS (R11), Z9
+	VMOVUPS (R10), Z10
+	VMOVUPS (R11), Z11
+	XORQ    R12, R12
+	INCQ    R12
+	ADDQ    $0x40, R10
+	ADDQ    $0x40, R11
+
+dimension:
+	VMOVUPS      (R10), Z12
+	VMOVUPS      (R11), Z13
+	VPBROADCASTD (DX)(R12*4), Z14
+	VPDPBUSD     Z12, Z14, Z0
+	VPDPBUSD     Z13, Z14, Z1
+	VPBROADCASTD (BX)(R12*4), Z14
+	VPDPBUSD     Z12, Z14, Z2
+	VPDPBUSD     Z13, Z14, Z3
+	VPBROADCASTD (SI)(R12*4), Z14
+	VPDPBUSD     Z12, Z14, Z4
+	VPDPBUSD     Z13, Z14, Z5
+	VPBROADCASTD (DI)(R12*4), Z14
+	VPDPBUSD     Z12, Z14, Z6
+	VPDPBUSD     Z13, Z14, Z7
+	VPBROADCASTD (R8)(R12*4), Z14
+	VPDPBUSD     Z12, Z14, Z8
+	VPDPBUSD     Z13, Z14, Z9
+	VPBROADCASTD (R9)(R12*4), Z14
+	VPDPBUSD     Z12, Z14, Z10
+	VPDPBUSD     Z13, Z14, Z11
+	ADDQ         $0x40, R10
+	ADDQ         $0x40, R11
+	INCQ         R12
+	CMPQ         R12, AX
+	JL           dimension
+	MOVQ         R11, R10
+	MOVQ         units+48(FP), R11
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (R11)(CX*4), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(R11)(CX*4), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (R11)(CX*4), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       64(R11)(CX*4), Z3, Z3
+	VCVTDQ2PS    Z4, Z4
+	VMULPS       (R11)(CX*4), Z4, Z4
+	VCVTDQ2PS    Z5, Z5
+	VMULPS       64(R11)(CX*4), Z5, Z5
+	VCVTDQ2PS    Z6, Z6
+	VMULPS       (R11)(CX*4), Z6, Z6
+	VCVTDQ2PS    Z7, Z7
+	VMULPS       64(R11)(CX*4), Z7, Z7
+	VCVTDQ2PS    Z8, Z8
+	VMULPS       (R11)(CX*4), Z8, Z8
+	VCVTDQ2PS    Z9, Z9
+	VMULPS       64(R11)(CX*4), Z9, Z9
+	VCVTDQ2PS    Z10, Z10
+	VMULPS       (R11)(CX*4), Z10, Z10
+	VCVTDQ2PS    Z11, Z11
+	VMULPS       64(R11)(CX*4), Z11, Z11
+	MOVQ         scales+8(FP), R11
+	MOVQ         bias+40(FP), R12
+	MOVQ         out+56(FP), R13
+	MOVQ         stride+72(FP), R14
+	VBROADCASTSS (R11), Z12
+	VFMADD213PS  (R12)(CX*4), Z12, Z0
+	VMOVUPS      Z0, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z12, Z1
+	VMOVUPS      Z1, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS 4(R11), Z0
+	VFMADD213PS  (R12)(CX*4), Z0, Z2
+	VMOVUPS      Z2, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z0, Z3
+	VMOVUPS      Z3, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS 8(R11), Z0
+	VFMADD213PS  (R12)(CX*4), Z0, Z4
+	VMOVUPS      Z4, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z0, Z5
+	VMOVUPS      Z5, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS 12(R11), Z0
+	VFMADD213PS  (R12)(CX*4), Z0, Z6
+	VMOVUPS      Z6, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z0, Z7
+	VMOVUPS      Z7, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS 16(R11), Z0
+	VFMADD213PS  (R12)(CX*4), Z0, Z8
+	VMOVUPS      Z8, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z0, Z9
+	VMOVUPS      Z9, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	VBROADCASTSS 20(R11), Z0
+	VFMADD213PS  (R12)(CX*4), Z0, Z10
+	VMOVUPS      Z10, (R13)(CX*4)
+	VFMADD213PS  64(R12)(CX*4), Z0, Z11
+	VMOVUPS      Z11, 64(R13)(CX*4)
+	LEAQ         (R13)(R14*4), R13
+	ADDQ         $0x20, CX
+	MOVQ         CX, R11
+	IMULQ        AX, R11
+	MOVQ         panels_len+24(FP), R12
+	CMPQ         R11, R12
+	JL           pass
+	VZEROUPPER
+	RET
+
+// func mulTwoBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·mulTwoBytesAVX512(SB), NOSPLIT, $0-80
+	MOVQ dim+64(FP), AX
+	MOVQ rows+0(FP), DX
+	LEAQ (DX)(AX*4), BX
+	MOVQ panels_base+16(FP), SI
+	XORQ CX, CX
+
+pass:
+	IMUL3Q  $0x40, AX, DI
+	ADDQ    SI, DI
+	VMOVUPS (SI), Z0
+	VMOVUPS (DI), Z1
+	VMOVUPS (SI), Z2
+	VMOVUPS (DI), Z3
+	XORQ    R8, R8
+	INCQ    R8
+	ADDQ    $0x40, SI
+	ADDQ    $0x40, DI
+
+dimension:
+	VMOVUPS      (SI), Z4
+	VMOVUPS      (DI), Z5
+	VPBROADCASTD (DX)(R8*4), Z6
+	VPDPBUSD     Z4, Z6, Z0
+	VPDPBUSD     Z5, Z6, Z1
+	VPBROADCASTD (BX)(R8*4), Z6
+	VPDPBUSD     Z4, Z6, Z2
+	VPDPBUSD     Z5, Z6, Z3
+	ADDQ         $0x40, SI
+	ADDQ         $0x40, DI
+	INCQ         R8
+	CMPQ         R8, AX
+	JL           dimension
+	MOVQ         DI, SI
+	MOVQ         units+48(FP), DI
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (DI)(CX*4), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(DI)(CX*4), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       (DI)(CX*4), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       64(DI)(CX*4), Z3, Z3
+	MOVQ         scales+8(FP), DI
+	MOVQ         bias+40(FP), R8
+	MOVQ         out+56(FP), R9
+	MOVQ         stride+72(FP), R10
+	VBROADCASTSS (DI), Z4
+	VFMADD213PS  (R8)(CX*4), Z4, Z0
+	VMOVUPS      Z0, (R9)(CX*4)
+	VFMADD213PS  64(R8)(CX*4), Z4, Z1
+	VMOVUPS      Z1, 64(R9)(CX*4)
+	LEAQ         (R9)(R10*4), R9
+	VBROADCASTSS 4(DI), Z0
+	VFMADD213PS  (R8)(CX*4), Z0, Z2
+	VMOVUPS      Z2, (R9)(CX*4)
+	VFMADD213PS  64(R8)(CX*4), Z0, Z3
+	VMOVUPS      Z3, 64(R9)(CX*4)
+	LEAQ         (R9)(R10*4), R9
+	ADDQ         $0x20, CX
+	MOVQ         CX, DI
+	IMULQ        AX, DI
+	MOVQ         panels_len+24(FP), R8
+	CMPQ         DI, R8
+	JL           pass
+	VZEROUPPER
+	RET
+
+// func mulRowBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·mulRowBytesAVX512(SB), NOSPLIT, $0-80
+	MOVQ dim+64(FP), AX
+	MOVQ rows+0(FP), DX
+	MOVQ panels_base+16(FP), BX
+	XORQ CX, CX
+
+pass:
+	IMUL3Q  $0x40, AX, SI
+	ADDQ    BX, SI
+	VMOVUPS (BX), Z0
+	VMOVUPS (SI), Z1
+	XORQ    DI, DI
+	INCQ    DI
+	ADDQ    $0x40, BX
+	ADDQ    $0x40, SI
+
+dimension:
+	VPBROADCASTD (DX)(DI*4), Z2
+	VPDPBUSD     (BX), Z2, Z0
+	VPDPBUSD     (SI), Z2, Z1
+	ADDQ         $0x40, BX
+	ADDQ         $0x40, SI
+	INCQ         DI
+	CMPQ         DI, AX
+	JL           dimension
+	MOVQ         SI, BX
+	MOVQ         units+48(FP), SI
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (SI)(CX*4), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(SI)(CX*4), Z1, Z1
+	MOVQ         scales+8(FP), SI
+	MOVQ         bias+40(FP), DI
+	MOVQ         out+56(FP), R8
+	MOVQ         stride+72(FP), R9
+	VBROADCASTSS (SI), Z2
+	VFMADD213PS  (DI)(CX*4), Z2, Z0
+	VMOVUPS      Z0, (R8)(CX*4)
+	VFMADD213PS  64(DI)(CX*4), Z2, Z1
+	VMOVUPS      Z1, 64(R8)(CX*4)
 	LEAQ         (R8)(R9*4), R8
 	ADDQ         $0x20, CX
 	MOVQ         CX, SI
@@ -2207,5 +2780,2557 @@ step:
 	ADDQ           $0x20, R11
 	CMPQ           R11, BX
 	JL             block
+	VZEROUPPER
+	RET
+
+DATA nibbleGather<>+0(SB)/8, $0x2606220224042000
+DATA nibbleGather<>+8(SB)/8, $0x2e0e2a0a2c0c2808
+DATA nibbleGather<>+16(SB)/8, $0x3616321234143010
+DATA nibbleGather<>+24(SB)/8, $0x3e1e3a1a3c1c3818
+DATA nibbleGather<>+32(SB)/8, $0x2707230325052101
+DATA nibbleGather<>+40(SB)/8, $0x2f0f2b0b2d0d2909
+DATA nibbleGather<>+48(SB)/8, $0x3717331335153111
+DATA nibbleGather<>+56(SB)/8, $0x3f1f3b1b3d1d3919
+GLOBL nibbleGather<>(SB), RODATA|NOPTR, $64
+
+DATA nibbleTableStarts<>+0(SB)/8, $0x3020100030201000
+DATA nibbleTableStarts<>+8(SB)/8, $0x3020100030201000
+DATA nibbleTableStarts<>+16(SB)/8, $0x3020100030201000
+DATA nibbleTableStarts<>+24(SB)/8, $0x3020100030201000
+DATA nibbleTableStarts<>+32(SB)/8, $0x3020100030201000
+DATA nibbleTableStarts<>+40(SB)/8, $0x3020100030201000
+DATA nibbleTableStarts<>+48(SB)/8, $0x3020100030201000
+DATA nibbleTableStarts<>+56(SB)/8, $0x3020100030201000
+GLOBL nibbleTableStarts<>(SB), RODATA|NOPTR, $64
+
+DATA nibbleSpread0<>+0(SB)/8, $0x1c1814100c080400
+DATA nibbleSpread0<>+8(SB)/8, $0x1c1814100c080400
+DATA nibbleSpread0<>+16(SB)/8, $0x1c1814100c080400
+DATA nibbleSpread0<>+24(SB)/8, $0x1c1814100c080400
+DATA nibbleSpread0<>+32(SB)/8, $0x1c1814100c080400
+DATA nibbleSpread0<>+40(SB)/8, $0x1c1814100c080400
+DATA nibbleSpread0<>+48(SB)/8, $0x1c1814100c080400
+DATA nibbleSpread0<>+56(SB)/8, $0x1c1814100c080400
+GLOBL nibbleSpread0<>(SB), RODATA|NOPTR, $64
+
+DATA nibbleSpread1<>+0(SB)/8, $0x3c3834302c282420
+DATA nibbleSpread1<>+8(SB)/8, $0x3c3834302c282420
+DATA nibbleSpread1<>+16(SB)/8, $0x3c3834302c282420
+DATA nibbleSpread1<>+24(SB)/8, $0x3c3834302c282420
+DATA nibbleSpread1<>+32(SB)/8, $0x3c3834302c282420
+DATA nibbleSpread1<>+40(SB)/8, $0x3c3834302c282420
+DATA nibbleSpread1<>+48(SB)/8, $0x3c3834302c282420
+DATA nibbleSpread1<>+56(SB)/8, $0x3c3834302c282420
+GLOBL nibbleSpread1<>(SB), RODATA|NOPTR, $64
+
+// func scan1AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·scan1AVX512(SB), NOSPLIT, $0-64
+	MOVQ         args+0(FP), AX
+	MOVQ         codes_base+8(FP), CX
+	MOVQ         tableBytes+56(FP), DX
+	MOVL         $0x01010101, BX
+	VPBROADCASTD BX, Z0
+	MOVL         $0x0f0f0f0f, BX
+	VPBROADCASTD BX, Z1
+	XORQ         BX, BX
+
+block:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	XORQ   SI, SI
+
+steps4:
+	LEAQ           256(SI), DI
+	CMPQ           DI, DX
+	JG             steps4Done
+	VMOVUPS        nibbleGather<>+0(SB), Z4
+	VPERMB         (CX)(SI*1), Z4, Z4
+	VMOVUPS        nibbleSpread0<>+0(SB), Z5
+	VPMULTISHIFTQB Z4, Z5, Z5
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z5
+	VMOVUPS        nibbleSpread1<>+0(SB), Z6
+	VPMULTISHIFTQB Z4, Z6, Z6
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z6
+	VMOVUPS        nibbleGather<>+0(SB), Z4
+	VPERMB         64(CX)(SI*1), Z4, Z4
+	VMOVUPS        nibbleSpread0<>+0(SB), Z7
+	VPMULTISHIFTQB Z4, Z7, Z7
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z7
+	VMOVUPS        nibbleSpread1<>+0(SB), Z8
+	VPMULTISHIFTQB Z4, Z8, Z8
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z8
+	VMOVUPS        nibbleGather<>+0(SB), Z4
+	VPERMB         128(CX)(SI*1), Z4, Z4
+	VMOVUPS        nibbleSpread0<>+0(SB), Z9
+	VPMULTISHIFTQB Z4, Z9, Z9
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z9
+	VMOVUPS        nibbleSpread1<>+0(SB), Z10
+	VPMULTISHIFTQB Z4, Z10, Z10
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z10
+	VMOVUPS        nibbleGather<>+0(SB), Z4
+	VPERMB         192(CX)(SI*1), Z4, Z4
+	VMOVUPS        nibbleSpread0<>+0(SB), Z11
+	VPMULTISHIFTQB Z4, Z11, Z11
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z11
+	VMOVUPS        nibbleSpread1<>+0(SB), Z12
+	VPMULTISHIFTQB Z4, Z12, Z12
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z12
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z4
+	VPERMB         Z4, Z5, Z5
+	VPERMB         Z4, Z6, Z4
+	VMOVUPS        64(R8)(SI*1), Z6
+	VPERMB         Z6, Z7, Z7
+	VPADDB         Z7, Z5, Z5
+	VPERMB         Z6, Z8, Z6
+	VPADDB         Z6, Z4, Z4
+	VMOVUPS        128(R8)(SI*1), Z6
+	VPERMB         Z6, Z9, Z7
+	VPADDB         Z7, Z5, Z5
+	VPERMB         Z6, Z10, Z6
+	VPADDB         Z6, Z4, Z4
+	VMOVUPS        192(R8)(SI*1), Z6
+	VPERMB         Z6, Z11, Z7
+	VPADDB         Z7, Z5, Z5
+	VPERMB         Z6, Z12, Z6
+	VPADDB         Z6, Z4, Z4
+	VPDPBUSD       Z0, Z5, Z2
+	VPDPBUSD       Z0, Z4, Z3
+	MOVQ           DI, SI
+	JMP            steps4
+
+steps4Done:
+steps1:
+	LEAQ           64(SI), DI
+	CMPQ           DI, DX
+	JG             steps1Done
+	VMOVUPS        nibbleGather<>+0(SB), Z4
+	VPERMB         (CX)(SI*1), Z4, Z4
+	VMOVUPS        nibbleSpread0<>+0(SB), Z5
+	VPMULTISHIFTQB Z4, Z5, Z5
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z5
+	VMOVUPS        nibbleSpread1<>+0(SB), Z6
+	VPMULTISHIFTQB Z4, Z6, Z6
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z6
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z4
+	VPERMB         Z4, Z5, Z5
+	VPERMB         Z4, Z6, Z4
+	VPDPBUSD       Z0, Z5, Z2
+	VPDPBUSD       Z0, Z4, Z3
+	MOVQ           DI, SI
+	JMP            steps1
+
+steps1Done:
+	ADDQ             DX, CX
+	MOVQ             scales_base+32(FP), SI
+	MOVQ             8(AX), DI
+	MOVQ             16(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             24(AX), R9
+	VBROADCASTSS     32(AX), Z4
+	VCVTDQ2PS        Z2, Z2
+	VFMADD213PS.BCST 36(AX), Z4, Z2
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z2
+	VADDPS.BCST      40(AX), Z2, Z2
+	VMOVUPS          Z2, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z3, Z3
+	VFMADD213PS.BCST 36(AX), Z4, Z3
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z3
+	VADDPS.BCST      40(AX), Z3, Z3
+	VMOVUPS          Z3, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
+	KMOVW            K1, 2(R9)
+	ADDQ             $0x20, BX
+	MOVQ             scales_len+40(FP), SI
+	CMPQ             BX, SI
+	JL               block
+	VZEROUPPER
+	RET
+
+// func scan2AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·scan2AVX512(SB), NOSPLIT, $0-64
+	MOVQ         args+0(FP), AX
+	MOVQ         codes_base+8(FP), CX
+	MOVQ         tableBytes+56(FP), DX
+	MOVL         $0x01010101, BX
+	VPBROADCASTD BX, Z0
+	MOVL         $0x0f0f0f0f, BX
+	VPBROADCASTD BX, Z1
+	XORQ         BX, BX
+
+block:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	XORQ   SI, SI
+
+steps4:
+	LEAQ           256(SI), DI
+	CMPQ           DI, DX
+	JG             steps4Done
+	VMOVUPS        nibbleGather<>+0(SB), Z6
+	VPERMB         (CX)(SI*1), Z6, Z6
+	VMOVUPS        nibbleSpread0<>+0(SB), Z7
+	VPMULTISHIFTQB Z6, Z7, Z7
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z7
+	VMOVUPS        nibbleSpread1<>+0(SB), Z8
+	VPMULTISHIFTQB Z6, Z8, Z8
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z8
+	VMOVUPS        nibbleGather<>+0(SB), Z6
+	VPERMB         64(CX)(SI*1), Z6, Z6
+	VMOVUPS        nibbleSpread0<>+0(SB), Z9
+	VPMULTISHIFTQB Z6, Z9, Z9
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z9
+	VMOVUPS        nibbleSpread1<>+0(SB), Z10
+	VPMULTISHIFTQB Z6, Z10, Z10
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z10
+	VMOVUPS        nibbleGather<>+0(SB), Z6
+	VPERMB         128(CX)(SI*1), Z6, Z6
+	VMOVUPS        nibbleSpread0<>+0(SB), Z11
+	VPMULTISHIFTQB Z6, Z11, Z11
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z11
+	VMOVUPS        nibbleSpread1<>+0(SB), Z12
+	VPMULTISHIFTQB Z6, Z12, Z12
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z12
+	VMOVUPS        nibbleGather<>+0(SB), Z6
+	VPERMB         192(CX)(SI*1), Z6, Z6
+	VMOVUPS        nibbleSpread0<>+0(SB), Z13
+	VPMULTISHIFTQB Z6, Z13, Z13
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z13
+	VMOVUPS        nibbleSpread1<>+0(SB), Z14
+	VPMULTISHIFTQB Z6, Z14, Z14
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z14
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z6
+	VPERMB         Z6, Z7, Z15
+	VPERMB         Z6, Z8, Z6
+	VMOVUPS        64(R8)(SI*1), Z16
+	VPERMB         Z16, Z9, Z17
+	VPADDB         Z17, Z15, Z15
+	VPERMB         Z16, Z10, Z16
+	VPADDB         Z16, Z6, Z6
+	VMOVUPS        128(R8)(SI*1), Z16
+	VPERMB         Z16, Z11, Z17
+	VPADDB         Z17, Z15, Z15
+	VPERMB         Z16, Z12, Z16
+	VPADDB         Z16, Z6, Z6
+	VMOVUPS        192(R8)(SI*1), Z16
+	VPERMB         Z16, Z13, Z17
+	VPADDB         Z17, Z15, Z15
+	VPERMB         Z16, Z14, Z16
+	VPADDB         Z16, Z6, Z6
+	VPDPBUSD       Z0, Z15, Z2
+	VPDPBUSD       Z0, Z6, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z6
+	VPERMB         Z6, Z7, Z7
+	VPERMB         Z6, Z8, Z6
+	VMOVUPS        64(R8)(SI*1), Z8
+	VPERMB         Z8, Z9, Z9
+	VPADDB         Z9, Z7, Z7
+	VPERMB         Z8, Z10, Z8
+	VPADDB         Z8, Z6, Z6
+	VMOVUPS        128(R8)(SI*1), Z8
+	VPERMB         Z8, Z11, Z9
+	VPADDB         Z9, Z7, Z7
+	VPERMB         Z8, Z12, Z8
+	VPADDB         Z8, Z6, Z6
+	VMOVUPS        192(R8)(SI*1), Z8
+	VPERMB         Z8, Z13, Z9
+	VPADDB         Z9, Z7, Z7
+	VPERMB         Z8, Z14, Z8
+	VPADDB         Z8, Z6, Z6
+	VPDPBUSD       Z0, Z7, Z4
+	VPDPBUSD       Z0, Z6, Z5
+	MOVQ           DI, SI
+	JMP            steps4
+
+steps4Done:
+steps1:
+	LEAQ           64(SI), DI
+	CMPQ           DI, DX
+	JG             steps1Done
+	VMOVUPS        nibbleGather<>+0(SB), Z6
+	VPERMB         (CX)(SI*1), Z6, Z6
+	VMOVUPS        nibbleSpread0<>+0(SB), Z7
+	VPMULTISHIFTQB Z6, Z7, Z7
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z7
+	VMOVUPS        nibbleSpread1<>+0(SB), Z8
+	VPMULTISHIFTQB Z6, Z8, Z8
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z8
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z6
+	VPERMB         Z6, Z7, Z9
+	VPERMB         Z6, Z8, Z6
+	VPDPBUSD       Z0, Z9, Z2
+	VPDPBUSD       Z0, Z6, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z6
+	VPERMB         Z6, Z7, Z7
+	VPERMB         Z6, Z8, Z6
+	VPDPBUSD       Z0, Z7, Z4
+	VPDPBUSD       Z0, Z6, Z5
+	MOVQ           DI, SI
+	JMP            steps1
+
+steps1Done:
+	ADDQ             DX, CX
+	MOVQ             scales_base+32(FP), SI
+	MOVQ             8(AX), DI
+	MOVQ             16(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             24(AX), R9
+	VBROADCASTSS     32(AX), Z6
+	VCVTDQ2PS        Z2, Z2
+	VFMADD213PS.BCST 36(AX), Z6, Z2
+	VMOVUPS          (DI)(BX*4), Z7
+	VFMADD132PS      (SI)(BX*4), Z7, Z2
+	VADDPS.BCST      40(AX), Z2, Z2
+	VMOVUPS          Z2, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z3, Z3
+	VFMADD213PS.BCST 36(AX), Z6, Z3
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z3
+	VADDPS.BCST      40(AX), Z3, Z3
+	VMOVUPS          Z3, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             56(AX), DI
+	MOVQ             64(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             72(AX), R9
+	VBROADCASTSS     80(AX), Z2
+	VCVTDQ2PS        Z4, Z4
+	VFMADD213PS.BCST 84(AX), Z2, Z4
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z4
+	VADDPS.BCST      88(AX), Z4, Z4
+	VMOVUPS          Z4, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z5, Z5
+	VFMADD213PS.BCST 84(AX), Z2, Z5
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z5
+	VADDPS.BCST      88(AX), Z5, Z5
+	VMOVUPS          Z5, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
+	KMOVW            K1, 2(R9)
+	ADDQ             $0x20, BX
+	MOVQ             scales_len+40(FP), SI
+	CMPQ             BX, SI
+	JL               block
+	VZEROUPPER
+	RET
+
+// func scan3AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·scan3AVX512(SB), NOSPLIT, $0-64
+	MOVQ         args+0(FP), AX
+	MOVQ         codes_base+8(FP), CX
+	MOVQ         tableBytes+56(FP), DX
+	MOVL         $0x01010101, BX
+	VPBROADCASTD BX, Z0
+	MOVL         $0x0f0f0f0f, BX
+	VPBROADCASTD BX, Z1
+	XORQ         BX, BX
+
+block:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	XORQ   SI, SI
+
+steps4:
+	LEAQ           256(SI), DI
+	CMPQ           DI, DX
+	JG             steps4Done
+	VMOVUPS        nibbleGather<>+0(SB), Z8
+	VPERMB         (CX)(SI*1), Z8, Z8
+	VMOVUPS        nibbleSpread0<>+0(SB), Z9
+	VPMULTISHIFTQB Z8, Z9, Z9
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z9
+	VMOVUPS        nibbleSpread1<>+0(SB), Z10
+	VPMULTISHIFTQB Z8, Z10, Z10
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z10
+	VMOVUPS        nibbleGather<>+0(SB), Z8
+	VPERMB         64(CX)(SI*1), Z8, Z8
+	VMOVUPS        nibbleSpread0<>+0(SB), Z11
+	VPMULTISHIFTQB Z8, Z11, Z11
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z11
+	VMOVUPS        nibbleSpread1<>+0(SB), Z12
+	VPMULTISHIFTQB Z8, Z12, Z12
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z12
+	VMOVUPS        nibbleGather<>+0(SB), Z8
+	VPERMB         128(CX)(SI*1), Z8, Z8
+	VMOVUPS        nibbleSpread0<>+0(SB), Z13
+	VPMULTISHIFTQB Z8, Z13, Z13
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z13
+	VMOVUPS        nibbleSpread1<>+0(SB), Z14
+	VPMULTISHIFTQB Z8, Z14, Z14
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z14
+	VMOVUPS        nibbleGather<>+0(SB), Z8
+	VPERMB         192(CX)(SI*1), Z8, Z8
+	VMOVUPS        nibbleSpread0<>+0(SB), Z15
+	VPMULTISHIFTQB Z8, Z15, Z15
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z15
+	VMOVUPS        nibbleSpread1<>+0(SB), Z16
+	VPMULTISHIFTQB Z8, Z16, Z16
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z16
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z8
+	VPERMB         Z8, Z9, Z17
+	VPERMB         Z8, Z10, Z8
+	VMOVUPS        64(R8)(SI*1), Z18
+	VPERMB         Z18, Z11, Z19
+	VPADDB         Z19, Z17, Z17
+	VPERMB         Z18, Z12, Z18
+	VPADDB         Z18, Z8, Z8
+	VMOVUPS        128(R8)(SI*1), Z18
+	VPERMB         Z18, Z13, Z19
+	VPADDB         Z19, Z17, Z17
+	VPERMB         Z18, Z14, Z18
+	VPADDB         Z18, Z8, Z8
+	VMOVUPS        192(R8)(SI*1), Z18
+	VPERMB         Z18, Z15, Z19
+	VPADDB         Z19, Z17, Z17
+	VPERMB         Z18, Z16, Z18
+	VPADDB         Z18, Z8, Z8
+	VPDPBUSD       Z0, Z17, Z2
+	VPDPBUSD       Z0, Z8, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z8
+	VPERMB         Z8, Z9, Z17
+	VPERMB         Z8, Z10, Z8
+	VMOVUPS        64(R8)(SI*1), Z18
+	VPERMB         Z18, Z11, Z19
+	VPADDB         Z19, Z17, Z17
+	VPERMB         Z18, Z12, Z18
+	VPADDB         Z18, Z8, Z8
+	VMOVUPS        128(R8)(SI*1), Z18
+	VPERMB         Z18, Z13, Z19
+	VPADDB         Z19, Z17, Z17
+	VPERMB         Z18, Z14, Z18
+	VPADDB         Z18, Z8, Z8
+	VMOVUPS        192(R8)(SI*1), Z18
+	VPERMB         Z18, Z15, Z19
+	VPADDB         Z19, Z17, Z17
+	VPERMB         Z18, Z16, Z18
+	VPADDB         Z18, Z8, Z8
+	VPDPBUSD       Z0, Z17, Z4
+	VPDPBUSD       Z0, Z8, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z8
+	VPERMB         Z8, Z9, Z9
+	VPERMB         Z8, Z10, Z8
+	VMOVUPS        64(R8)(SI*1), Z10
+	VPERMB         Z10, Z11, Z11
+	VPADDB         Z11, Z9, Z9
+	VPERMB         Z10, Z12, Z10
+	VPADDB         Z10, Z8, Z8
+	VMOVUPS        128(R8)(SI*1), Z10
+	VPERMB         Z10, Z13, Z11
+	VPADDB         Z11, Z9, Z9
+	VPERMB         Z10, Z14, Z10
+	VPADDB         Z10, Z8, Z8
+	VMOVUPS        192(R8)(SI*1), Z10
+	VPERMB         Z10, Z15, Z11
+	VPADDB         Z11, Z9, Z9
+	VPERMB         Z10, Z16, Z10
+	VPADDB         Z10, Z8, Z8
+	VPDPBUSD       Z0, Z9, Z6
+	VPDPBUSD       Z0, Z8, Z7
+	MOVQ           DI, SI
+	JMP            steps4
+
+steps4Done:
+steps1:
+	LEAQ           64(SI), DI
+	CMPQ           DI, DX
+	JG             steps1Done
+	VMOVUPS        nibbleGather<>+0(SB), Z8
+	VPERMB         (CX)(SI*1), Z8, Z8
+	VMOVUPS        nibbleSpread0<>+0(SB), Z9
+	VPMULTISHIFTQB Z8, Z9, Z9
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z9
+	VMOVUPS        nibbleSpread1<>+0(SB), Z10
+	VPMULTISHIFTQB Z8, Z10, Z10
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z10
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z8
+	VPERMB         Z8, Z9, Z11
+	VPERMB         Z8, Z10, Z8
+	VPDPBUSD       Z0, Z11, Z2
+	VPDPBUSD       Z0, Z8, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z8
+	VPERMB         Z8, Z9, Z11
+	VPERMB         Z8, Z10, Z8
+	VPDPBUSD       Z0, Z11, Z4
+	VPDPBUSD       Z0, Z8, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z8
+	VPERMB         Z8, Z9, Z9
+	VPERMB         Z8, Z10, Z8
+	VPDPBUSD       Z0, Z9, Z6
+	VPDPBUSD       Z0, Z8, Z7
+	MOVQ           DI, SI
+	JMP            steps1
+
+steps1Done:
+	ADDQ             DX, CX
+	MOVQ             scales_base+32(FP), SI
+	MOVQ             8(AX), DI
+	MOVQ             16(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             24(AX), R9
+	VBROADCASTSS     32(AX), Z8
+	VCVTDQ2PS        Z2, Z2
+	VFMADD213PS.BCST 36(AX), Z8, Z2
+	VMOVUPS          (DI)(BX*4), Z9
+	VFMADD132PS      (SI)(BX*4), Z9, Z2
+	VADDPS.BCST      40(AX), Z2, Z2
+	VMOVUPS          Z2, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z3, Z3
+	VFMADD213PS.BCST 36(AX), Z8, Z3
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z3
+	VADDPS.BCST      40(AX), Z3, Z3
+	VMOVUPS          Z3, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             56(AX), DI
+	MOVQ             64(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             72(AX), R9
+	VBROADCASTSS     80(AX), Z2
+	VCVTDQ2PS        Z4, Z4
+	VFMADD213PS.BCST 84(AX), Z2, Z4
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z4
+	VADDPS.BCST      88(AX), Z4, Z4
+	VMOVUPS          Z4, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z5, Z5
+	VFMADD213PS.BCST 84(AX), Z2, Z5
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z5
+	VADDPS.BCST      88(AX), Z5, Z5
+	VMOVUPS          Z5, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             104(AX), DI
+	MOVQ             112(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             120(AX), R9
+	VBROADCASTSS     128(AX), Z2
+	VCVTDQ2PS        Z6, Z6
+	VFMADD213PS.BCST 132(AX), Z2, Z6
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z6
+	VADDPS.BCST      136(AX), Z6, Z6
+	VMOVUPS          Z6, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z7, Z7
+	VFMADD213PS.BCST 132(AX), Z2, Z7
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z7
+	VADDPS.BCST      136(AX), Z7, Z7
+	VMOVUPS          Z7, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
+	KMOVW            K1, 2(R9)
+	ADDQ             $0x20, BX
+	MOVQ             scales_len+40(FP), SI
+	CMPQ             BX, SI
+	JL               block
+	VZEROUPPER
+	RET
+
+// func scan4AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·scan4AVX512(SB), NOSPLIT, $0-64
+	MOVQ         args+0(FP), AX
+	MOVQ         codes_base+8(FP), CX
+	MOVQ         tableBytes+56(FP), DX
+	MOVL         $0x01010101, BX
+	VPBROADCASTD BX, Z0
+	MOVL         $0x0f0f0f0f, BX
+	VPBROADCASTD BX, Z1
+	XORQ         BX, BX
+
+block:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	XORQ   SI, SI
+
+steps4:
+	LEAQ           256(SI), DI
+	CMPQ           DI, DX
+	JG             steps4Done
+	VMOVUPS        nibbleGather<>+0(SB), Z10
+	VPERMB         (CX)(SI*1), Z10, Z10
+	VMOVUPS        nibbleSpread0<>+0(SB), Z11
+	VPMULTISHIFTQB Z10, Z11, Z11
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z11
+	VMOVUPS        nibbleSpread1<>+0(SB), Z12
+	VPMULTISHIFTQB Z10, Z12, Z12
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z12
+	VMOVUPS        nibbleGather<>+0(SB), Z10
+	VPERMB         64(CX)(SI*1), Z10, Z10
+	VMOVUPS        nibbleSpread0<>+0(SB), Z13
+	VPMULTISHIFTQB Z10, Z13, Z13
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z13
+	VMOVUPS        nibbleSpread1<>+0(SB), Z14
+	VPMULTISHIFTQB Z10, Z14, Z14
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z14
+	VMOVUPS        nibbleGather<>+0(SB), Z10
+	VPERMB         128(CX)(SI*1), Z10, Z10
+	VMOVUPS        nibbleSpread0<>+0(SB), Z15
+	VPMULTISHIFTQB Z10, Z15, Z15
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z15
+	VMOVUPS        nibbleSpread1<>+0(SB), Z16
+	VPMULTISHIFTQB Z10, Z16, Z16
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z16
+	VMOVUPS        nibbleGather<>+0(SB), Z10
+	VPERMB         192(CX)(SI*1), Z10, Z10
+	VMOVUPS        nibbleSpread0<>+0(SB), Z17
+	VPMULTISHIFTQB Z10, Z17, Z17
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z17
+	VMOVUPS        nibbleSpread1<>+0(SB), Z18
+	VPMULTISHIFTQB Z10, Z18, Z18
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z18
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z10
+	VPERMB         Z10, Z11, Z19
+	VPERMB         Z10, Z12, Z10
+	VMOVUPS        64(R8)(SI*1), Z20
+	VPERMB         Z20, Z13, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z14, Z20
+	VPADDB         Z20, Z10, Z10
+	VMOVUPS        128(R8)(SI*1), Z20
+	VPERMB         Z20, Z15, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z16, Z20
+	VPADDB         Z20, Z10, Z10
+	VMOVUPS        192(R8)(SI*1), Z20
+	VPERMB         Z20, Z17, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z18, Z20
+	VPADDB         Z20, Z10, Z10
+	VPDPBUSD       Z0, Z19, Z2
+	VPDPBUSD       Z0, Z10, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z10
+	VPERMB         Z10, Z11, Z19
+	VPERMB         Z10, Z12, Z10
+	VMOVUPS        64(R8)(SI*1), Z20
+	VPERMB         Z20, Z13, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z14, Z20
+	VPADDB         Z20, Z10, Z10
+	VMOVUPS        128(R8)(SI*1), Z20
+	VPERMB         Z20, Z15, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z16, Z20
+	VPADDB         Z20, Z10, Z10
+	VMOVUPS        192(R8)(SI*1), Z20
+	VPERMB         Z20, Z17, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z18, Z20
+	VPADDB         Z20, Z10, Z10
+	VPDPBUSD       Z0, Z19, Z4
+	VPDPBUSD       Z0, Z10, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z10
+	VPERMB         Z10, Z11, Z19
+	VPERMB         Z10, Z12, Z10
+	VMOVUPS        64(R8)(SI*1), Z20
+	VPERMB         Z20, Z13, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z14, Z20
+	VPADDB         Z20, Z10, Z10
+	VMOVUPS        128(R8)(SI*1), Z20
+	VPERMB         Z20, Z15, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z16, Z20
+	VPADDB         Z20, Z10, Z10
+	VMOVUPS        192(R8)(SI*1), Z20
+	VPERMB         Z20, Z17, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z18, Z20
+	VPADDB         Z20, Z10, Z10
+	VPDPBUSD       Z0, Z19, Z6
+	VPDPBUSD       Z0, Z10, Z7
+	MOVQ           144(AX), R8
+	VMOVUPS        (R8)(SI*1), Z10
+	VPERMB         Z10, Z11, Z11
+	VPERMB         Z10, Z12, Z10
+	VMOVUPS        64(R8)(SI*1), Z12
+	VPERMB         Z12, Z13, Z13
+	VPADDB         Z13, Z11, Z11
+	VPERMB         Z12, Z14, Z12
+	VPADDB         Z12, Z10, Z10
+	VMOVUPS        128(R8)(SI*1), Z12
+	VPERMB         Z12, Z15, Z13
+	VPADDB         Z13, Z11, Z11
+	VPERMB         Z12, Z16, Z12
+	VPADDB         Z12, Z10, Z10
+	VMOVUPS        192(R8)(SI*1), Z12
+	VPERMB         Z12, Z17, Z13
+	VPADDB         Z13, Z11, Z11
+	VPERMB         Z12, Z18, Z12
+	VPADDB         Z12, Z10, Z10
+	VPDPBUSD       Z0, Z11, Z8
+	VPDPBUSD       Z0, Z10, Z9
+	MOVQ           DI, SI
+	JMP            steps4
+
+steps4Done:
+steps1:
+	LEAQ           64(SI), DI
+	CMPQ           DI, DX
+	JG             steps1Done
+	VMOVUPS        nibbleGather<>+0(SB), Z10
+	VPERMB         (CX)(SI*1), Z10, Z10
+	VMOVUPS        nibbleSpread0<>+0(SB), Z11
+	VPMULTISHIFTQB Z10, Z11, Z11
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z11
+	VMOVUPS        nibbleSpread1<>+0(SB), Z12
+	VPMULTISHIFTQB Z10, Z12, Z12
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z12
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z10
+	VPERMB         Z10, Z11, Z13
+	VPERMB         Z10, Z12, Z10
+	VPDPBUSD       Z0, Z13, Z2
+	VPDPBUSD       Z0, Z10, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z10
+	VPERMB         Z10, Z11, Z13
+	VPERMB         Z10, Z12, Z10
+	VPDPBUSD       Z0, Z13, Z4
+	VPDPBUSD       Z0, Z10, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z10
+	VPERMB         Z10, Z11, Z13
+	VPERMB         Z10, Z12, Z10
+	VPDPBUSD       Z0, Z13, Z6
+	VPDPBUSD       Z0, Z10, Z7
+	MOVQ           144(AX), R8
+	VMOVUPS        (R8)(SI*1), Z10
+	VPERMB         Z10, Z11, Z11
+	VPERMB         Z10, Z12, Z10
+	VPDPBUSD       Z0, Z11, Z8
+	VPDPBUSD       Z0, Z10, Z9
+	MOVQ           DI, SI
+	JMP            steps1
+
+steps1Done:
+	ADDQ             DX, CX
+	MOVQ             scales_base+32(FP), SI
+	MOVQ             8(AX), DI
+	MOVQ             16(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             24(AX), R9
+	VBROADCASTSS     32(AX), Z10
+	VCVTDQ2PS        Z2, Z2
+	VFMADD213PS.BCST 36(AX), Z10, Z2
+	VMOVUPS          (DI)(BX*4), Z11
+	VFMADD132PS      (SI)(BX*4), Z11, Z2
+	VADDPS.BCST      40(AX), Z2, Z2
+	VMOVUPS          Z2, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z3, Z3
+	VFMADD213PS.BCST 36(AX), Z10, Z3
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z3
+	VADDPS.BCST      40(AX), Z3, Z3
+	VMOVUPS          Z3, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             56(AX), DI
+	MOVQ             64(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             72(AX), R9
+	VBROADCASTSS     80(AX), Z2
+	VCVTDQ2PS        Z4, Z4
+	VFMADD213PS.BCST 84(AX), Z2, Z4
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z4
+	VADDPS.BCST      88(AX), Z4, Z4
+	VMOVUPS          Z4, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z5, Z5
+	VFMADD213PS.BCST 84(AX), Z2, Z5
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z5
+	VADDPS.BCST      88(AX), Z5, Z5
+	VMOVUPS          Z5, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             104(AX), DI
+	MOVQ             112(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             120(AX), R9
+	VBROADCASTSS     128(AX), Z2
+	VCVTDQ2PS        Z6, Z6
+	VFMADD213PS.BCST 132(AX), Z2, Z6
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z6
+	VADDPS.BCST      136(AX), Z6, Z6
+	VMOVUPS          Z6, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z7, Z7
+	VFMADD213PS.BCST 132(AX), Z2, Z7
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z7
+	VADDPS.BCST      136(AX), Z7, Z7
+	VMOVUPS          Z7, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             152(AX), DI
+	MOVQ             160(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             168(AX), R9
+	VBROADCASTSS     176(AX), Z2
+	VCVTDQ2PS        Z8, Z8
+	VFMADD213PS.BCST 180(AX), Z2, Z8
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z8
+	VADDPS.BCST      184(AX), Z8, Z8
+	VMOVUPS          Z8, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 188(AX), Z8, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z9, Z9
+	VFMADD213PS.BCST 180(AX), Z2, Z9
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z9
+	VADDPS.BCST      184(AX), Z9, Z9
+	VMOVUPS          Z9, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 188(AX), Z9, K1
+	KMOVW            K1, 2(R9)
+	ADDQ             $0x20, BX
+	MOVQ             scales_len+40(FP), SI
+	CMPQ             BX, SI
+	JL               block
+	VZEROUPPER
+	RET
+
+// func scan5AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·scan5AVX512(SB), NOSPLIT, $0-64
+	MOVQ         args+0(FP), AX
+	MOVQ         codes_base+8(FP), CX
+	MOVQ         tableBytes+56(FP), DX
+	MOVL         $0x01010101, BX
+	VPBROADCASTD BX, Z0
+	MOVL         $0x0f0f0f0f, BX
+	VPBROADCASTD BX, Z1
+	XORQ         BX, BX
+
+block:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	XORQ   SI, SI
+
+steps4:
+	LEAQ           256(SI), DI
+	CMPQ           DI, DX
+	JG             steps4Done
+	VMOVUPS        nibbleGather<>+0(SB), Z12
+	VPERMB         (CX)(SI*1), Z12, Z12
+	VMOVUPS        nibbleSpread0<>+0(SB), Z13
+	VPMULTISHIFTQB Z12, Z13, Z13
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z13
+	VMOVUPS        nibbleSpread1<>+0(SB), Z14
+	VPMULTISHIFTQB Z12, Z14, Z14
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z14
+	VMOVUPS        nibbleGather<>+0(SB), Z12
+	VPERMB         64(CX)(SI*1), Z12, Z12
+	VMOVUPS        nibbleSpread0<>+0(SB), Z15
+	VPMULTISHIFTQB Z12, Z15, Z15
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z15
+	VMOVUPS        nibbleSpread1<>+0(SB), Z16
+	VPMULTISHIFTQB Z12, Z16, Z16
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z16
+	VMOVUPS        nibbleGather<>+0(SB), Z12
+	VPERMB         128(CX)(SI*1), Z12, Z12
+	VMOVUPS        nibbleSpread0<>+0(SB), Z17
+	VPMULTISHIFTQB Z12, Z17, Z17
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z17
+	VMOVUPS        nibbleSpread1<>+0(SB), Z18
+	VPMULTISHIFTQB Z12, Z18, Z18
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z18
+	VMOVUPS        nibbleGather<>+0(SB), Z12
+	VPERMB         192(CX)(SI*1), Z12, Z12
+	VMOVUPS        nibbleSpread0<>+0(SB), Z19
+	VPMULTISHIFTQB Z12, Z19, Z19
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z19
+	VMOVUPS        nibbleSpread1<>+0(SB), Z20
+	VPMULTISHIFTQB Z12, Z20, Z20
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z20
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z12
+	VPERMB         Z12, Z13, Z21
+	VPERMB         Z12, Z14, Z12
+	VMOVUPS        64(R8)(SI*1), Z22
+	VPERMB         Z22, Z15, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z16, Z22
+	VPADDB         Z22, Z12, Z12
+	VMOVUPS        128(R8)(SI*1), Z22
+	VPERMB         Z22, Z17, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z18, Z22
+	VPADDB         Z22, Z12, Z12
+	VMOVUPS        192(R8)(SI*1), Z22
+	VPERMB         Z22, Z19, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z20, Z22
+	VPADDB         Z22, Z12, Z12
+	VPDPBUSD       Z0, Z21, Z2
+	VPDPBUSD       Z0, Z12, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z12
+	VPERMB         Z12, Z13, Z21
+	VPERMB         Z12, Z14, Z12
+	VMOVUPS        64(R8)(SI*1), Z22
+	VPERMB         Z22, Z15, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z16, Z22
+	VPADDB         Z22, Z12, Z12
+	VMOVUPS        128(R8)(SI*1), Z22
+	VPERMB         Z22, Z17, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z18, Z22
+	VPADDB         Z22, Z12, Z12
+	VMOVUPS        192(R8)(SI*1), Z22
+	VPERMB         Z22, Z19, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z20, Z22
+	VPADDB         Z22, Z12, Z12
+	VPDPBUSD       Z0, Z21, Z4
+	VPDPBUSD       Z0, Z12, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z12
+	VPERMB         Z12, Z13, Z21
+	VPERMB         Z12, Z14, Z12
+	VMOVUPS        64(R8)(SI*1), Z22
+	VPERMB         Z22, Z15, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z16, Z22
+	VPADDB         Z22, Z12, Z12
+	VMOVUPS        128(R8)(SI*1), Z22
+	VPERMB         Z22, Z17, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z18, Z22
+	VPADDB         Z22, Z12, Z12
+	VMOVUPS        192(R8)(SI*1), Z22
+	VPERMB         Z22, Z19, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z20, Z22
+	VPADDB         Z22, Z12, Z12
+	VPDPBUSD       Z0, Z21, Z6
+	VPDPBUSD       Z0, Z12, Z7
+	MOVQ           144(AX), R8
+	VMOVUPS        (R8)(SI*1), Z12
+	VPERMB         Z12, Z13, Z21
+	VPERMB         Z12, Z14, Z12
+	VMOVUPS        64(R8)(SI*1), Z22
+	VPERMB         Z22, Z15, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z16, Z22
+	VPADDB         Z22, Z12, Z12
+	VMOVUPS        128(R8)(SI*1), Z22
+	VPERMB         Z22, Z17, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z18, Z22
+	VPADDB         Z22, Z12, Z12
+	VMOVUPS        192(R8)(SI*1), Z22
+	VPERMB         Z22, Z19, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z20, Z22
+	VPADDB         Z22, Z12, Z12
+	VPDPBUSD       Z0, Z21, Z8
+	VPDPBUSD       Z0, Z12, Z9
+	MOVQ           192(AX), R8
+	VMOVUPS        (R8)(SI*1), Z12
+	VPERMB         Z12, Z13, Z13
+	VPERMB         Z12, Z14, Z12
+	VMOVUPS        64(R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z15
+	VPADDB         Z15, Z13, Z13
+	VPERMB         Z14, Z16, Z14
+	VPADDB         Z14, Z12, Z12
+	VMOVUPS        128(R8)(SI*1), Z14
+	VPERMB         Z14, Z17, Z15
+	VPADDB         Z15, Z13, Z13
+	VPERMB         Z14, Z18, Z14
+	VPADDB         Z14, Z12, Z12
+	VMOVUPS        192(R8)(SI*1), Z14
+	VPERMB         Z14, Z19, Z15
+	VPADDB         Z15, Z13, Z13
+	VPERMB         Z14, Z20, Z14
+	VPADDB         Z14, Z12, Z12
+	VPDPBUSD       Z0, Z13, Z10
+	VPDPBUSD       Z0, Z12, Z11
+	MOVQ           DI, SI
+	JMP            steps4
+
+steps4Done:
+steps1:
+	LEAQ           64(SI), DI
+	CMPQ           DI, DX
+	JG             steps1Done
+	VMOVUPS        nibbleGather<>+0(SB), Z12
+	VPERMB         (CX)(SI*1), Z12, Z12
+	VMOVUPS        nibbleSpread0<>+0(SB), Z13
+	VPMULTISHIFTQB Z12, Z13, Z13
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z13
+	VMOVUPS        nibbleSpread1<>+0(SB), Z14
+	VPMULTISHIFTQB Z12, Z14, Z14
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z14
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z12
+	VPERMB         Z12, Z13, Z15
+	VPERMB         Z12, Z14, Z12
+	VPDPBUSD       Z0, Z15, Z2
+	VPDPBUSD       Z0, Z12, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z12
+	VPERMB         Z12, Z13, Z15
+	VPERMB         Z12, Z14, Z12
+	VPDPBUSD       Z0, Z15, Z4
+	VPDPBUSD       Z0, Z12, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z12
+	VPERMB         Z12, Z13, Z15
+	VPERMB         Z12, Z14, Z12
+	VPDPBUSD       Z0, Z15, Z6
+	VPDPBUSD       Z0, Z12, Z7
+	MOVQ           144(AX), R8
+	VMOVUPS        (R8)(SI*1), Z12
+	VPERMB         Z12, Z13, Z15
+	VPERMB         Z12, Z14, Z12
+	VPDPBUSD       Z0, Z15, Z8
+	VPDPBUSD       Z0, Z12, Z9
+	MOVQ           192(AX), R8
+	VMOVUPS        (R8)(SI*1), Z12
+	VPERMB         Z12, Z13, Z13
+	VPERMB         Z12, Z14, Z12
+	VPDPBUSD       Z0, Z13, Z10
+	VPDPBUSD       Z0, Z12, Z11
+	MOVQ           DI, SI
+	JMP            steps1
+
+steps1Done:
+	ADDQ             DX, CX
+	MOVQ             scales_base+32(FP), SI
+	MOVQ             8(AX), DI
+	MOVQ             16(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             24(AX), R9
+	VBROADCASTSS     32(AX), Z12
+	VCVTDQ2PS        Z2, Z2
+	VFMADD213PS.BCST 36(AX), Z12, Z2
+	VMOVUPS          (DI)(BX*4), Z13
+	VFMADD132PS      (SI)(BX*4), Z13, Z2
+	VADDPS.BCST      40(AX), Z2, Z2
+	VMOVUPS          Z2, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z3, Z3
+	VFMADD213PS.BCST 36(AX), Z12, Z3
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z3
+	VADDPS.BCST      40(AX), Z3, Z3
+	VMOVUPS          Z3, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             56(AX), DI
+	MOVQ             64(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             72(AX), R9
+	VBROADCASTSS     80(AX), Z2
+	VCVTDQ2PS        Z4, Z4
+	VFMADD213PS.BCST 84(AX), Z2, Z4
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z4
+	VADDPS.BCST      88(AX), Z4, Z4
+	VMOVUPS          Z4, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z5, Z5
+	VFMADD213PS.BCST 84(AX), Z2, Z5
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z5
+	VADDPS.BCST      88(AX), Z5, Z5
+	VMOVUPS          Z5, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             104(AX), DI
+	MOVQ             112(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             120(AX), R9
+	VBROADCASTSS     128(AX), Z2
+	VCVTDQ2PS        Z6, Z6
+	VFMADD213PS.BCST 132(AX), Z2, Z6
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z6
+	VADDPS.BCST      136(AX), Z6, Z6
+	VMOVUPS          Z6, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z7, Z7
+	VFMADD213PS.BCST 132(AX), Z2, Z7
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z7
+	VADDPS.BCST      136(AX), Z7, Z7
+	VMOVUPS          Z7, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             152(AX), DI
+	MOVQ             160(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             168(AX), R9
+	VBROADCASTSS     176(AX), Z2
+	VCVTDQ2PS        Z8, Z8
+	VFMADD213PS.BCST 180(AX), Z2, Z8
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z8
+	VADDPS.BCST      184(AX), Z8, Z8
+	VMOVUPS          Z8, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 188(AX), Z8, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z9, Z9
+	VFMADD213PS.BCST 180(AX), Z2, Z9
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z9
+	VADDPS.BCST      184(AX), Z9, Z9
+	VMOVUPS          Z9, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 188(AX), Z9, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             200(AX), DI
+	MOVQ             208(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             216(AX), R9
+	VBROADCASTSS     224(AX), Z2
+	VCVTDQ2PS        Z10, Z10
+	VFMADD213PS.BCST 228(AX), Z2, Z10
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z10
+	VADDPS.BCST      232(AX), Z10, Z10
+	VMOVUPS          Z10, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 236(AX), Z10, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z11, Z11
+	VFMADD213PS.BCST 228(AX), Z2, Z11
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z11
+	VADDPS.BCST      232(AX), Z11, Z11
+	VMOVUPS          Z11, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 236(AX), Z11, K1
+	KMOVW            K1, 2(R9)
+	ADDQ             $0x20, BX
+	MOVQ             scales_len+40(FP), SI
+	CMPQ             BX, SI
+	JL               block
+	VZEROUPPER
+	RET
+
+// func scan6AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·scan6AVX512(SB), NOSPLIT, $0-64
+	MOVQ         args+0(FP), AX
+	MOVQ         codes_base+8(FP), CX
+	MOVQ         tableBytes+56(FP), DX
+	MOVL         $0x01010101, BX
+	VPBROADCASTD BX, Z0
+	MOVL         $0x0f0f0f0f, BX
+	VPBROADCASTD BX, Z1
+	XORQ         BX, BX
+
+block:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	XORQ   SI, SI
+
+steps4:
+	LEAQ           256(SI), DI
+	CMPQ           DI, DX
+	JG             steps4Done
+	VMOVUPS        nibbleGather<>+0(SB), Z14
+	VPERMB         (CX)(SI*1), Z14, Z14
+	VMOVUPS        nibbleSpread0<>+0(SB), Z15
+	VPMULTISHIFTQB Z14, Z15, Z15
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z15
+	VMOVUPS        nibbleSpread1<>+0(SB), Z16
+	VPMULTISHIFTQB Z14, Z16, Z16
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z16
+	VMOVUPS        nibbleGather<>+0(SB), Z14
+	VPERMB         64(CX)(SI*1), Z14, Z14
+	VMOVUPS        nibbleSpread0<>+0(SB), Z17
+	VPMULTISHIFTQB Z14, Z17, Z17
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z17
+	VMOVUPS        nibbleSpread1<>+0(SB), Z18
+	VPMULTISHIFTQB Z14, Z18, Z18
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z18
+	VMOVUPS        nibbleGather<>+0(SB), Z14
+	VPERMB         128(CX)(SI*1), Z14, Z14
+	VMOVUPS        nibbleSpread0<>+0(SB), Z19
+	VPMULTISHIFTQB Z14, Z19, Z19
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z19
+	VMOVUPS        nibbleSpread1<>+0(SB), Z20
+	VPMULTISHIFTQB Z14, Z20, Z20
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z20
+	VMOVUPS        nibbleGather<>+0(SB), Z14
+	VPERMB         192(CX)(SI*1), Z14, Z14
+	VMOVUPS        nibbleSpread0<>+0(SB), Z21
+	VPMULTISHIFTQB Z14, Z21, Z21
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z21
+	VMOVUPS        nibbleSpread1<>+0(SB), Z22
+	VPMULTISHIFTQB Z14, Z22, Z22
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z22
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z23
+	VPERMB         Z14, Z16, Z14
+	VMOVUPS        64(R8)(SI*1), Z24
+	VPERMB         Z24, Z17, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z18, Z24
+	VPADDB         Z24, Z14, Z14
+	VMOVUPS        128(R8)(SI*1), Z24
+	VPERMB         Z24, Z19, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z20, Z24
+	VPADDB         Z24, Z14, Z14
+	VMOVUPS        192(R8)(SI*1), Z24
+	VPERMB         Z24, Z21, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z22, Z24
+	VPADDB         Z24, Z14, Z14
+	VPDPBUSD       Z0, Z23, Z2
+	VPDPBUSD       Z0, Z14, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z23
+	VPERMB         Z14, Z16, Z14
+	VMOVUPS        64(R8)(SI*1), Z24
+	VPERMB         Z24, Z17, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z18, Z24
+	VPADDB         Z24, Z14, Z14
+	VMOVUPS        128(R8)(SI*1), Z24
+	VPERMB         Z24, Z19, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z20, Z24
+	VPADDB         Z24, Z14, Z14
+	VMOVUPS        192(R8)(SI*1), Z24
+	VPERMB         Z24, Z21, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z22, Z24
+	VPADDB         Z24, Z14, Z14
+	VPDPBUSD       Z0, Z23, Z4
+	VPDPBUSD       Z0, Z14, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z23
+	VPERMB         Z14, Z16, Z14
+	VMOVUPS        64(R8)(SI*1), Z24
+	VPERMB         Z24, Z17, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z18, Z24
+	VPADDB         Z24, Z14, Z14
+	VMOVUPS        128(R8)(SI*1), Z24
+	VPERMB         Z24, Z19, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z20, Z24
+	VPADDB         Z24, Z14, Z14
+	VMOVUPS        192(R8)(SI*1), Z24
+	VPERMB         Z24, Z21, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z22, Z24
+	VPADDB         Z24, Z14, Z14
+	VPDPBUSD       Z0, Z23, Z6
+	VPDPBUSD       Z0, Z14, Z7
+	MOVQ           144(AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z23
+	VPERMB         Z14, Z16, Z14
+	VMOVUPS        64(R8)(SI*1), Z24
+	VPERMB         Z24, Z17, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z18, Z24
+	VPADDB         Z24, Z14, Z14
+	VMOVUPS        128(R8)(SI*1), Z24
+	VPERMB         Z24, Z19, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z20, Z24
+	VPADDB         Z24, Z14, Z14
+	VMOVUPS        192(R8)(SI*1), Z24
+	VPERMB         Z24, Z21, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z22, Z24
+	VPADDB         Z24, Z14, Z14
+	VPDPBUSD       Z0, Z23, Z8
+	VPDPBUSD       Z0, Z14, Z9
+	MOVQ           192(AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z23
+	VPERMB         Z14, Z16, Z14
+	VMOVUPS        64(R8)(SI*1), Z24
+	VPERMB         Z24, Z17, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z18, Z24
+	VPADDB         Z24, Z14, Z14
+	VMOVUPS        128(R8)(SI*1), Z24
+	VPERMB         Z24, Z19, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z20, Z24
+	VPADDB         Z24, Z14, Z14
+	VMOVUPS        192(R8)(SI*1), Z24
+	VPERMB         Z24, Z21, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z22, Z24
+	VPADDB         Z24, Z14, Z14
+	VPDPBUSD       Z0, Z23, Z10
+	VPDPBUSD       Z0, Z14, Z11
+	MOVQ           240(AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z15
+	VPERMB         Z14, Z16, Z14
+	VMOVUPS        64(R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z17
+	VPADDB         Z17, Z15, Z15
+	VPERMB         Z16, Z18, Z16
+	VPADDB         Z16, Z14, Z14
+	VMOVUPS        128(R8)(SI*1), Z16
+	VPERMB         Z16, Z19, Z17
+	VPADDB         Z17, Z15, Z15
+	VPERMB         Z16, Z20, Z16
+	VPADDB         Z16, Z14, Z14
+	VMOVUPS        192(R8)(SI*1), Z16
+	VPERMB         Z16, Z21, Z17
+	VPADDB         Z17, Z15, Z15
+	VPERMB         Z16, Z22, Z16
+	VPADDB         Z16, Z14, Z14
+	VPDPBUSD       Z0, Z15, Z12
+	VPDPBUSD       Z0, Z14, Z13
+	MOVQ           DI, SI
+	JMP            steps4
+
+steps4Done:
+steps1:
+	LEAQ           64(SI), DI
+	CMPQ           DI, DX
+	JG             steps1Done
+	VMOVUPS        nibbleGather<>+0(SB), Z14
+	VPERMB         (CX)(SI*1), Z14, Z14
+	VMOVUPS        nibbleSpread0<>+0(SB), Z15
+	VPMULTISHIFTQB Z14, Z15, Z15
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z15
+	VMOVUPS        nibbleSpread1<>+0(SB), Z16
+	VPMULTISHIFTQB Z14, Z16, Z16
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z16
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z17
+	VPERMB         Z14, Z16, Z14
+	VPDPBUSD       Z0, Z17, Z2
+	VPDPBUSD       Z0, Z14, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z17
+	VPERMB         Z14, Z16, Z14
+	VPDPBUSD       Z0, Z17, Z4
+	VPDPBUSD       Z0, Z14, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z17
+	VPERMB         Z14, Z16, Z14
+	VPDPBUSD       Z0, Z17, Z6
+	VPDPBUSD       Z0, Z14, Z7
+	MOVQ           144(AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z17
+	VPERMB         Z14, Z16, Z14
+	VPDPBUSD       Z0, Z17, Z8
+	VPDPBUSD       Z0, Z14, Z9
+	MOVQ           192(AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z17
+	VPERMB         Z14, Z16, Z14
+	VPDPBUSD       Z0, Z17, Z10
+	VPDPBUSD       Z0, Z14, Z11
+	MOVQ           240(AX), R8
+	VMOVUPS        (R8)(SI*1), Z14
+	VPERMB         Z14, Z15, Z15
+	VPERMB         Z14, Z16, Z14
+	VPDPBUSD       Z0, Z15, Z12
+	VPDPBUSD       Z0, Z14, Z13
+	MOVQ           DI, SI
+	JMP            steps1
+
+steps1Done:
+	ADDQ             DX, CX
+	MOVQ             scales_base+32(FP), SI
+	MOVQ             8(AX), DI
+	MOVQ             16(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             24(AX), R9
+	VBROADCASTSS     32(AX), Z14
+	VCVTDQ2PS        Z2, Z2
+	VFMADD213PS.BCST 36(AX), Z14, Z2
+	VMOVUPS          (DI)(BX*4), Z15
+	VFMADD132PS      (SI)(BX*4), Z15, Z2
+	VADDPS.BCST      40(AX), Z2, Z2
+	VMOVUPS          Z2, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z3, Z3
+	VFMADD213PS.BCST 36(AX), Z14, Z3
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z3
+	VADDPS.BCST      40(AX), Z3, Z3
+	VMOVUPS          Z3, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             56(AX), DI
+	MOVQ             64(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             72(AX), R9
+	VBROADCASTSS     80(AX), Z2
+	VCVTDQ2PS        Z4, Z4
+	VFMADD213PS.BCST 84(AX), Z2, Z4
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z4
+	VADDPS.BCST      88(AX), Z4, Z4
+	VMOVUPS          Z4, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z5, Z5
+	VFMADD213PS.BCST 84(AX), Z2, Z5
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z5
+	VADDPS.BCST      88(AX), Z5, Z5
+	VMOVUPS          Z5, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             104(AX), DI
+	MOVQ             112(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             120(AX), R9
+	VBROADCASTSS     128(AX), Z2
+	VCVTDQ2PS        Z6, Z6
+	VFMADD213PS.BCST 132(AX), Z2, Z6
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z6
+	VADDPS.BCST      136(AX), Z6, Z6
+	VMOVUPS          Z6, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z7, Z7
+	VFMADD213PS.BCST 132(AX), Z2, Z7
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z7
+	VADDPS.BCST      136(AX), Z7, Z7
+	VMOVUPS          Z7, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             152(AX), DI
+	MOVQ             160(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             168(AX), R9
+	VBROADCASTSS     176(AX), Z2
+	VCVTDQ2PS        Z8, Z8
+	VFMADD213PS.BCST 180(AX), Z2, Z8
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z8
+	VADDPS.BCST      184(AX), Z8, Z8
+	VMOVUPS          Z8, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 188(AX), Z8, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z9, Z9
+	VFMADD213PS.BCST 180(AX), Z2, Z9
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z9
+	VADDPS.BCST      184(AX), Z9, Z9
+	VMOVUPS          Z9, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 188(AX), Z9, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             200(AX), DI
+	MOVQ             208(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             216(AX), R9
+	VBROADCASTSS     224(AX), Z2
+	VCVTDQ2PS        Z10, Z10
+	VFMADD213PS.BCST 228(AX), Z2, Z10
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z10
+	VADDPS.BCST      232(AX), Z10, Z10
+	VMOVUPS          Z10, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 236(AX), Z10, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z11, Z11
+	VFMADD213PS.BCST 228(AX), Z2, Z11
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z11
+	VADDPS.BCST      232(AX), Z11, Z11
+	VMOVUPS          Z11, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 236(AX), Z11, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             248(AX), DI
+	MOVQ             256(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             264(AX), R9
+	VBROADCASTSS     272(AX), Z2
+	VCVTDQ2PS        Z12, Z12
+	VFMADD213PS.BCST 276(AX), Z2, Z12
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z12
+	VADDPS.BCST      280(AX), Z12, Z12
+	VMOVUPS          Z12, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 284(AX), Z12, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z13, Z13
+	VFMADD213PS.BCST 276(AX), Z2, Z13
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z13
+	VADDPS.BCST      280(AX), Z13, Z13
+	VMOVUPS          Z13, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 284(AX), Z13, K1
+	KMOVW            K1, 2(R9)
+	ADDQ             $0x20, BX
+	MOVQ             scales_len+40(FP), SI
+	CMPQ             BX, SI
+	JL               block
+	VZEROUPPER
+	RET
+
+// func scan7AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·scan7AVX512(SB), NOSPLIT, $0-64
+	MOVQ         args+0(FP), AX
+	MOVQ         codes_base+8(FP), CX
+	MOVQ         tableBytes+56(FP), DX
+	MOVL         $0x01010101, BX
+	VPBROADCASTD BX, Z0
+	MOVL         $0x0f0f0f0f, BX
+	VPBROADCASTD BX, Z1
+	XORQ         BX, BX
+
+block:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	XORQ   SI, SI
+
+steps4:
+	LEAQ           256(SI), DI
+	CMPQ           DI, DX
+	JG             steps4Done
+	VMOVUPS        nibbleGather<>+0(SB), Z16
+	VPERMB         (CX)(SI*1), Z16, Z16
+	VMOVUPS        nibbleSpread0<>+0(SB), Z17
+	VPMULTISHIFTQB Z16, Z17, Z17
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z17
+	VMOVUPS        nibbleSpread1<>+0(SB), Z18
+	VPMULTISHIFTQB Z16, Z18, Z18
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z18
+	VMOVUPS        nibbleGather<>+0(SB), Z16
+	VPERMB         64(CX)(SI*1), Z16, Z16
+	VMOVUPS        nibbleSpread0<>+0(SB), Z19
+	VPMULTISHIFTQB Z16, Z19, Z19
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z19
+	VMOVUPS        nibbleSpread1<>+0(SB), Z20
+	VPMULTISHIFTQB Z16, Z20, Z20
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z20
+	VMOVUPS        nibbleGather<>+0(SB), Z16
+	VPERMB         128(CX)(SI*1), Z16, Z16
+	VMOVUPS        nibbleSpread0<>+0(SB), Z21
+	VPMULTISHIFTQB Z16, Z21, Z21
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z21
+	VMOVUPS        nibbleSpread1<>+0(SB), Z22
+	VPMULTISHIFTQB Z16, Z22, Z22
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z22
+	VMOVUPS        nibbleGather<>+0(SB), Z16
+	VPERMB         192(CX)(SI*1), Z16, Z16
+	VMOVUPS        nibbleSpread0<>+0(SB), Z23
+	VPMULTISHIFTQB Z16, Z23, Z23
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z23
+	VMOVUPS        nibbleSpread1<>+0(SB), Z24
+	VPMULTISHIFTQB Z16, Z24, Z24
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z24
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z25
+	VPERMB         Z16, Z18, Z16
+	VMOVUPS        64(R8)(SI*1), Z26
+	VPERMB         Z26, Z19, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z20, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        128(R8)(SI*1), Z26
+	VPERMB         Z26, Z21, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z22, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        192(R8)(SI*1), Z26
+	VPERMB         Z26, Z23, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z24, Z26
+	VPADDB         Z26, Z16, Z16
+	VPDPBUSD       Z0, Z25, Z2
+	VPDPBUSD       Z0, Z16, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z25
+	VPERMB         Z16, Z18, Z16
+	VMOVUPS        64(R8)(SI*1), Z26
+	VPERMB         Z26, Z19, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z20, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        128(R8)(SI*1), Z26
+	VPERMB         Z26, Z21, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z22, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        192(R8)(SI*1), Z26
+	VPERMB         Z26, Z23, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z24, Z26
+	VPADDB         Z26, Z16, Z16
+	VPDPBUSD       Z0, Z25, Z4
+	VPDPBUSD       Z0, Z16, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z25
+	VPERMB         Z16, Z18, Z16
+	VMOVUPS        64(R8)(SI*1), Z26
+	VPERMB         Z26, Z19, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z20, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        128(R8)(SI*1), Z26
+	VPERMB         Z26, Z21, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z22, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        192(R8)(SI*1), Z26
+	VPERMB         Z26, Z23, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z24, Z26
+	VPADDB         Z26, Z16, Z16
+	VPDPBUSD       Z0, Z25, Z6
+	VPDPBUSD       Z0, Z16, Z7
+	MOVQ           144(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z25
+	VPERMB         Z16, Z18, Z16
+	VMOVUPS        64(R8)(SI*1), Z26
+	VPERMB         Z26, Z19, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z20, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        128(R8)(SI*1), Z26
+	VPERMB         Z26, Z21, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z22, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        192(R8)(SI*1), Z26
+	VPERMB         Z26, Z23, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z24, Z26
+	VPADDB         Z26, Z16, Z16
+	VPDPBUSD       Z0, Z25, Z8
+	VPDPBUSD       Z0, Z16, Z9
+	MOVQ           192(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z25
+	VPERMB         Z16, Z18, Z16
+	VMOVUPS        64(R8)(SI*1), Z26
+	VPERMB         Z26, Z19, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z20, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        128(R8)(SI*1), Z26
+	VPERMB         Z26, Z21, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z22, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        192(R8)(SI*1), Z26
+	VPERMB         Z26, Z23, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z24, Z26
+	VPADDB         Z26, Z16, Z16
+	VPDPBUSD       Z0, Z25, Z10
+	VPDPBUSD       Z0, Z16, Z11
+	MOVQ           240(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z25
+	VPERMB         Z16, Z18, Z16
+	VMOVUPS        64(R8)(SI*1), Z26
+	VPERMB         Z26, Z19, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z20, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        128(R8)(SI*1), Z26
+	VPERMB         Z26, Z21, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z22, Z26
+	VPADDB         Z26, Z16, Z16
+	VMOVUPS        192(R8)(SI*1), Z26
+	VPERMB         Z26, Z23, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z24, Z26
+	VPADDB         Z26, Z16, Z16
+	VPDPBUSD       Z0, Z25, Z12
+	VPDPBUSD       Z0, Z16, Z13
+	MOVQ           288(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z17
+	VPERMB         Z16, Z18, Z16
+	VMOVUPS        64(R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z19
+	VPADDB         Z19, Z17, Z17
+	VPERMB         Z18, Z20, Z18
+	VPADDB         Z18, Z16, Z16
+	VMOVUPS        128(R8)(SI*1), Z18
+	VPERMB         Z18, Z21, Z19
+	VPADDB         Z19, Z17, Z17
+	VPERMB         Z18, Z22, Z18
+	VPADDB         Z18, Z16, Z16
+	VMOVUPS        192(R8)(SI*1), Z18
+	VPERMB         Z18, Z23, Z19
+	VPADDB         Z19, Z17, Z17
+	VPERMB         Z18, Z24, Z18
+	VPADDB         Z18, Z16, Z16
+	VPDPBUSD       Z0, Z17, Z14
+	VPDPBUSD       Z0, Z16, Z15
+	MOVQ           DI, SI
+	JMP            steps4
+
+steps4Done:
+steps1:
+	LEAQ           64(SI), DI
+	CMPQ           DI, DX
+	JG             steps1Done
+	VMOVUPS        nibbleGather<>+0(SB), Z16
+	VPERMB         (CX)(SI*1), Z16, Z16
+	VMOVUPS        nibbleSpread0<>+0(SB), Z17
+	VPMULTISHIFTQB Z16, Z17, Z17
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z17
+	VMOVUPS        nibbleSpread1<>+0(SB), Z18
+	VPMULTISHIFTQB Z16, Z18, Z18
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z18
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z19
+	VPERMB         Z16, Z18, Z16
+	VPDPBUSD       Z0, Z19, Z2
+	VPDPBUSD       Z0, Z16, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z19
+	VPERMB         Z16, Z18, Z16
+	VPDPBUSD       Z0, Z19, Z4
+	VPDPBUSD       Z0, Z16, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z19
+	VPERMB         Z16, Z18, Z16
+	VPDPBUSD       Z0, Z19, Z6
+	VPDPBUSD       Z0, Z16, Z7
+	MOVQ           144(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z19
+	VPERMB         Z16, Z18, Z16
+	VPDPBUSD       Z0, Z19, Z8
+	VPDPBUSD       Z0, Z16, Z9
+	MOVQ           192(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z19
+	VPERMB         Z16, Z18, Z16
+	VPDPBUSD       Z0, Z19, Z10
+	VPDPBUSD       Z0, Z16, Z11
+	MOVQ           240(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z19
+	VPERMB         Z16, Z18, Z16
+	VPDPBUSD       Z0, Z19, Z12
+	VPDPBUSD       Z0, Z16, Z13
+	MOVQ           288(AX), R8
+	VMOVUPS        (R8)(SI*1), Z16
+	VPERMB         Z16, Z17, Z17
+	VPERMB         Z16, Z18, Z16
+	VPDPBUSD       Z0, Z17, Z14
+	VPDPBUSD       Z0, Z16, Z15
+	MOVQ           DI, SI
+	JMP            steps1
+
+steps1Done:
+	ADDQ             DX, CX
+	MOVQ             scales_base+32(FP), SI
+	MOVQ             8(AX), DI
+	MOVQ             16(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             24(AX), R9
+	VBROADCASTSS     32(AX), Z16
+	VCVTDQ2PS        Z2, Z2
+	VFMADD213PS.BCST 36(AX), Z16, Z2
+	VMOVUPS          (DI)(BX*4), Z17
+	VFMADD132PS      (SI)(BX*4), Z17, Z2
+	VADDPS.BCST      40(AX), Z2, Z2
+	VMOVUPS          Z2, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z3, Z3
+	VFMADD213PS.BCST 36(AX), Z16, Z3
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z3
+	VADDPS.BCST      40(AX), Z3, Z3
+	VMOVUPS          Z3, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             56(AX), DI
+	MOVQ             64(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             72(AX), R9
+	VBROADCASTSS     80(AX), Z2
+	VCVTDQ2PS        Z4, Z4
+	VFMADD213PS.BCST 84(AX), Z2, Z4
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z4
+	VADDPS.BCST      88(AX), Z4, Z4
+	VMOVUPS          Z4, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z5, Z5
+	VFMADD213PS.BCST 84(AX), Z2, Z5
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z5
+	VADDPS.BCST      88(AX), Z5, Z5
+	VMOVUPS          Z5, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             104(AX), DI
+	MOVQ             112(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             120(AX), R9
+	VBROADCASTSS     128(AX), Z2
+	VCVTDQ2PS        Z6, Z6
+	VFMADD213PS.BCST 132(AX), Z2, Z6
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z6
+	VADDPS.BCST      136(AX), Z6, Z6
+	VMOVUPS          Z6, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z7, Z7
+	VFMADD213PS.BCST 132(AX), Z2, Z7
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z7
+	VADDPS.BCST      136(AX), Z7, Z7
+	VMOVUPS          Z7, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             152(AX), DI
+	MOVQ             160(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             168(AX), R9
+	VBROADCASTSS     176(AX), Z2
+	VCVTDQ2PS        Z8, Z8
+	VFMADD213PS.BCST 180(AX), Z2, Z8
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z8
+	VADDPS.BCST      184(AX), Z8, Z8
+	VMOVUPS          Z8, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 188(AX), Z8, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z9, Z9
+	VFMADD213PS.BCST 180(AX), Z2, Z9
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z9
+	VADDPS.BCST      184(AX), Z9, Z9
+	VMOVUPS          Z9, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 188(AX), Z9, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             200(AX), DI
+	MOVQ             208(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             216(AX), R9
+	VBROADCASTSS     224(AX), Z2
+	VCVTDQ2PS        Z10, Z10
+	VFMADD213PS.BCST 228(AX), Z2, Z10
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z10
+	VADDPS.BCST      232(AX), Z10, Z10
+	VMOVUPS          Z10, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 236(AX), Z10, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z11, Z11
+	VFMADD213PS.BCST 228(AX), Z2, Z11
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z11
+	VADDPS.BCST      232(AX), Z11, Z11
+	VMOVUPS          Z11, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 236(AX), Z11, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             248(AX), DI
+	MOVQ             256(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             264(AX), R9
+	VBROADCASTSS     272(AX), Z2
+	VCVTDQ2PS        Z12, Z12
+	VFMADD213PS.BCST 276(AX), Z2, Z12
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z12
+	VADDPS.BCST      280(AX), Z12, Z12
+	VMOVUPS          Z12, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 284(AX), Z12, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z13, Z13
+	VFMADD213PS.BCST 276(AX), Z2, Z13
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z13
+	VADDPS.BCST      280(AX), Z13, Z13
+	VMOVUPS          Z13, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 284(AX), Z13, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             296(AX), DI
+	MOVQ             304(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             312(AX), R9
+	VBROADCASTSS     320(AX), Z2
+	VCVTDQ2PS        Z14, Z14
+	VFMADD213PS.BCST 324(AX), Z2, Z14
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z14
+	VADDPS.BCST      328(AX), Z14, Z14
+	VMOVUPS          Z14, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 332(AX), Z14, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z15, Z15
+	VFMADD213PS.BCST 324(AX), Z2, Z15
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z15
+	VADDPS.BCST      328(AX), Z15, Z15
+	VMOVUPS          Z15, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 332(AX), Z15, K1
+	KMOVW            K1, 2(R9)
+	ADDQ             $0x20, BX
+	MOVQ             scales_len+40(FP), SI
+	CMPQ             BX, SI
+	JL               block
+	VZEROUPPER
+	RET
+
+// func scan8AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·scan8AVX512(SB), NOSPLIT, $0-64
+	MOVQ         args+0(FP), AX
+	MOVQ         codes_base+8(FP), CX
+	MOVQ         tableBytes+56(FP), DX
+	MOVL         $0x01010101, BX
+	VPBROADCASTD BX, Z0
+	MOVL         $0x0f0f0f0f, BX
+	VPBROADCASTD BX, Z1
+	XORQ         BX, BX
+
+block:
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	XORQ   SI, SI
+
+steps4:
+	LEAQ           256(SI), DI
+	CMPQ           DI, DX
+	JG             steps4Done
+	VMOVUPS        nibbleGather<>+0(SB), Z18
+	VPERMB         (CX)(SI*1), Z18, Z18
+	VMOVUPS        nibbleSpread0<>+0(SB), Z19
+	VPMULTISHIFTQB Z18, Z19, Z19
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z19
+	VMOVUPS        nibbleSpread1<>+0(SB), Z20
+	VPMULTISHIFTQB Z18, Z20, Z20
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z20
+	VMOVUPS        nibbleGather<>+0(SB), Z18
+	VPERMB         64(CX)(SI*1), Z18, Z18
+	VMOVUPS        nibbleSpread0<>+0(SB), Z21
+	VPMULTISHIFTQB Z18, Z21, Z21
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z21
+	VMOVUPS        nibbleSpread1<>+0(SB), Z22
+	VPMULTISHIFTQB Z18, Z22, Z22
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z22
+	VMOVUPS        nibbleGather<>+0(SB), Z18
+	VPERMB         128(CX)(SI*1), Z18, Z18
+	VMOVUPS        nibbleSpread0<>+0(SB), Z23
+	VPMULTISHIFTQB Z18, Z23, Z23
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z23
+	VMOVUPS        nibbleSpread1<>+0(SB), Z24
+	VPMULTISHIFTQB Z18, Z24, Z24
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z24
+	VMOVUPS        nibbleGather<>+0(SB), Z18
+	VPERMB         192(CX)(SI*1), Z18, Z18
+	VMOVUPS        nibbleSpread0<>+0(SB), Z25
+	VPMULTISHIFTQB Z18, Z25, Z25
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z25
+	VMOVUPS        nibbleSpread1<>+0(SB), Z26
+	VPMULTISHIFTQB Z18, Z26, Z26
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z26
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z27
+	VPERMB         Z18, Z20, Z18
+	VMOVUPS        64(R8)(SI*1), Z28
+	VPERMB         Z28, Z21, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        128(R8)(SI*1), Z28
+	VPERMB         Z28, Z23, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z25, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z26, Z28
+	VPADDB         Z28, Z18, Z18
+	VPDPBUSD       Z0, Z27, Z2
+	VPDPBUSD       Z0, Z18, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z27
+	VPERMB         Z18, Z20, Z18
+	VMOVUPS        64(R8)(SI*1), Z28
+	VPERMB         Z28, Z21, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        128(R8)(SI*1), Z28
+	VPERMB         Z28, Z23, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z25, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z26, Z28
+	VPADDB         Z28, Z18, Z18
+	VPDPBUSD       Z0, Z27, Z4
+	VPDPBUSD       Z0, Z18, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z27
+	VPERMB         Z18, Z20, Z18
+	VMOVUPS        64(R8)(SI*1), Z28
+	VPERMB         Z28, Z21, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        128(R8)(SI*1), Z28
+	VPERMB         Z28, Z23, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z25, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z26, Z28
+	VPADDB         Z28, Z18, Z18
+	VPDPBUSD       Z0, Z27, Z6
+	VPDPBUSD       Z0, Z18, Z7
+	MOVQ           144(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z27
+	VPERMB         Z18, Z20, Z18
+	VMOVUPS        64(R8)(SI*1), Z28
+	VPERMB         Z28, Z21, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        128(R8)(SI*1), Z28
+	VPERMB         Z28, Z23, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z25, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z26, Z28
+	VPADDB         Z28, Z18, Z18
+	VPDPBUSD       Z0, Z27, Z8
+	VPDPBUSD       Z0, Z18, Z9
+	MOVQ           192(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z27
+	VPERMB         Z18, Z20, Z18
+	VMOVUPS        64(R8)(SI*1), Z28
+	VPERMB         Z28, Z21, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        128(R8)(SI*1), Z28
+	VPERMB         Z28, Z23, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z25, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z26, Z28
+	VPADDB         Z28, Z18, Z18
+	VPDPBUSD       Z0, Z27, Z10
+	VPDPBUSD       Z0, Z18, Z11
+	MOVQ           240(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z27
+	VPERMB         Z18, Z20, Z18
+	VMOVUPS        64(R8)(SI*1), Z28
+	VPERMB         Z28, Z21, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        128(R8)(SI*1), Z28
+	VPERMB         Z28, Z23, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z25, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z26, Z28
+	VPADDB         Z28, Z18, Z18
+	VPDPBUSD       Z0, Z27, Z12
+	VPDPBUSD       Z0, Z18, Z13
+	MOVQ           288(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z27
+	VPERMB         Z18, Z20, Z18
+	VMOVUPS        64(R8)(SI*1), Z28
+	VPERMB         Z28, Z21, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        128(R8)(SI*1), Z28
+	VPERMB         Z28, Z23, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z18, Z18
+	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z25, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z26, Z28
+	VPADDB         Z28, Z18, Z18
+	VPDPBUSD       Z0, Z27, Z14
+	VPDPBUSD       Z0, Z18, Z15
+	MOVQ           336(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z19
+	VPERMB         Z18, Z20, Z18
+	VMOVUPS        64(R8)(SI*1), Z20
+	VPERMB         Z20, Z21, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z22, Z20
+	VPADDB         Z20, Z18, Z18
+	VMOVUPS        128(R8)(SI*1), Z20
+	VPERMB         Z20, Z23, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z24, Z20
+	VPADDB         Z20, Z18, Z18
+	VMOVUPS        192(R8)(SI*1), Z20
+	VPERMB         Z20, Z25, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z26, Z20
+	VPADDB         Z20, Z18, Z18
+	VPDPBUSD       Z0, Z19, Z16
+	VPDPBUSD       Z0, Z18, Z17
+	MOVQ           DI, SI
+	JMP            steps4
+
+steps4Done:
+steps1:
+	LEAQ           64(SI), DI
+	CMPQ           DI, DX
+	JG             steps1Done
+	VMOVUPS        nibbleGather<>+0(SB), Z18
+	VPERMB         (CX)(SI*1), Z18, Z18
+	VMOVUPS        nibbleSpread0<>+0(SB), Z19
+	VPMULTISHIFTQB Z18, Z19, Z19
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z19
+	VMOVUPS        nibbleSpread1<>+0(SB), Z20
+	VPMULTISHIFTQB Z18, Z20, Z20
+	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z20
+	MOVQ           (AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z21
+	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z21, Z2
+	VPDPBUSD       Z0, Z18, Z3
+	MOVQ           48(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z21
+	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z21, Z4
+	VPDPBUSD       Z0, Z18, Z5
+	MOVQ           96(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z21
+	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z21, Z6
+	VPDPBUSD       Z0, Z18, Z7
+	MOVQ           144(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z21
+	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z21, Z8
+	VPDPBUSD       Z0, Z18, Z9
+	MOVQ           192(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z21
+	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z21, Z10
+	VPDPBUSD       Z0, Z18, Z11
+	MOVQ           240(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z21
+	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z21, Z12
+	VPDPBUSD       Z0, Z18, Z13
+	MOVQ           288(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z21
+	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z21, Z14
+	VPDPBUSD       Z0, Z18, Z15
+	MOVQ           336(AX), R8
+	VMOVUPS        (R8)(SI*1), Z18
+	VPERMB         Z18, Z19, Z19
+	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z19, Z16
+	VPDPBUSD       Z0, Z18, Z17
+	MOVQ           DI, SI
+	JMP            steps1
+
+steps1Done:
+	ADDQ             DX, CX
+	MOVQ             scales_base+32(FP), SI
+	MOVQ             8(AX), DI
+	MOVQ             16(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             24(AX), R9
+	VBROADCASTSS     32(AX), Z18
+	VCVTDQ2PS        Z2, Z2
+	VFMADD213PS.BCST 36(AX), Z18, Z2
+	VMOVUPS          (DI)(BX*4), Z19
+	VFMADD132PS      (SI)(BX*4), Z19, Z2
+	VADDPS.BCST      40(AX), Z2, Z2
+	VMOVUPS          Z2, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z3, Z3
+	VFMADD213PS.BCST 36(AX), Z18, Z3
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z3
+	VADDPS.BCST      40(AX), Z3, Z3
+	VMOVUPS          Z3, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             56(AX), DI
+	MOVQ             64(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             72(AX), R9
+	VBROADCASTSS     80(AX), Z2
+	VCVTDQ2PS        Z4, Z4
+	VFMADD213PS.BCST 84(AX), Z2, Z4
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z4
+	VADDPS.BCST      88(AX), Z4, Z4
+	VMOVUPS          Z4, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z5, Z5
+	VFMADD213PS.BCST 84(AX), Z2, Z5
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z5
+	VADDPS.BCST      88(AX), Z5, Z5
+	VMOVUPS          Z5, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             104(AX), DI
+	MOVQ             112(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             120(AX), R9
+	VBROADCASTSS     128(AX), Z2
+	VCVTDQ2PS        Z6, Z6
+	VFMADD213PS.BCST 132(AX), Z2, Z6
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z6
+	VADDPS.BCST      136(AX), Z6, Z6
+	VMOVUPS          Z6, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z7, Z7
+	VFMADD213PS.BCST 132(AX), Z2, Z7
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z7
+	VADDPS.BCST      136(AX), Z7, Z7
+	VMOVUPS          Z7, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             152(AX), DI
+	MOVQ             160(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             168(AX), R9
+	VBROADCASTSS     176(AX), Z2
+	VCVTDQ2PS        Z8, Z8
+	VFMADD213PS.BCST 180(AX), Z2, Z8
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z8
+	VADDPS.BCST      184(AX), Z8, Z8
+	VMOVUPS          Z8, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 188(AX), Z8, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z9, Z9
+	VFMADD213PS.BCST 180(AX), Z2, Z9
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z9
+	VADDPS.BCST      184(AX), Z9, Z9
+	VMOVUPS          Z9, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 188(AX), Z9, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             200(AX), DI
+	MOVQ             208(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             216(AX), R9
+	VBROADCASTSS     224(AX), Z2
+	VCVTDQ2PS        Z10, Z10
+	VFMADD213PS.BCST 228(AX), Z2, Z10
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z10
+	VADDPS.BCST      232(AX), Z10, Z10
+	VMOVUPS          Z10, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 236(AX), Z10, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z11, Z11
+	VFMADD213PS.BCST 228(AX), Z2, Z11
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z11
+	VADDPS.BCST      232(AX), Z11, Z11
+	VMOVUPS          Z11, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 236(AX), Z11, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             248(AX), DI
+	MOVQ             256(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             264(AX), R9
+	VBROADCASTSS     272(AX), Z2
+	VCVTDQ2PS        Z12, Z12
+	VFMADD213PS.BCST 276(AX), Z2, Z12
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z12
+	VADDPS.BCST      280(AX), Z12, Z12
+	VMOVUPS          Z12, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 284(AX), Z12, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z13, Z13
+	VFMADD213PS.BCST 276(AX), Z2, Z13
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z13
+	VADDPS.BCST      280(AX), Z13, Z13
+	VMOVUPS          Z13, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 284(AX), Z13, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             296(AX), DI
+	MOVQ             304(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             312(AX), R9
+	VBROADCASTSS     320(AX), Z2
+	VCVTDQ2PS        Z14, Z14
+	VFMADD213PS.BCST 324(AX), Z2, Z14
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z14
+	VADDPS.BCST      328(AX), Z14, Z14
+	VMOVUPS          Z14, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 332(AX), Z14, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z15, Z15
+	VFMADD213PS.BCST 324(AX), Z2, Z15
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z15
+	VADDPS.BCST      328(AX), Z15, Z15
+	VMOVUPS          Z15, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 332(AX), Z15, K1
+	KMOVW            K1, 2(R9)
+	MOVQ             344(AX), DI
+	MOVQ             352(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             360(AX), R9
+	VBROADCASTSS     368(AX), Z2
+	VCVTDQ2PS        Z16, Z16
+	VFMADD213PS.BCST 372(AX), Z2, Z16
+	VMOVUPS          (DI)(BX*4), Z3
+	VFMADD132PS      (SI)(BX*4), Z3, Z16
+	VADDPS.BCST      376(AX), Z16, Z16
+	VMOVUPS          Z16, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 380(AX), Z16, K1
+	KMOVW            K1, (R9)
+	VCVTDQ2PS        Z17, Z17
+	VFMADD213PS.BCST 372(AX), Z2, Z17
+	VMOVUPS          64(DI)(BX*4), Z2
+	VFMADD132PS      64(SI)(BX*4), Z2, Z17
+	VADDPS.BCST      376(AX), Z17, Z17
+	VMOVUPS          Z17, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 380(AX), Z17, K1
+	KMOVW            K1, 2(R9)
+	ADDQ             $0x20, BX
+	MOVQ             scales_len+40(FP), SI
+	CMPQ             BX, SI
+	JL               block
+	VZEROUPPER
+	RET
+
+DATA counting<>+0(SB)/8, $0x0003000200010000
+DATA counting<>+8(SB)/8, $0x0007000600050004
+DATA counting<>+16(SB)/8, $0x000b000a00090008
+DATA counting<>+24(SB)/8, $0x000f000e000d000c
+DATA counting<>+32(SB)/8, $0x0013001200110010
+DATA counting<>+40(SB)/8, $0x0017001600150014
+DATA counting<>+48(SB)/8, $0x001b001a00190018
+DATA counting<>+56(SB)/8, $0x001f001e001d001c
+GLOBL counting<>(SB), RODATA|NOPTR, $64
+
+// func placesAVX512(places *uint16, masks []uint32) int
+// Requires: AVX, AVX512BW, AVX512F, AVX512VBMI2, POPCNT
+TEXT ·placesAVX512(SB), NOSPLIT, $0-40
+	MOVQ         places+0(FP), AX
+	MOVQ         masks_base+8(FP), CX
+	VMOVUPS      counting<>+0(SB), Z0
+	MOVL         $0x00200020, DX
+	VPBROADCASTD DX, Z1
+	XORQ         DX, DX
+	MOVQ         masks_len+16(FP), BX
+
+repeat:
+	KMOVD       (CX), K1
+	POPCNTL     (CX), SI
+	VMOVDQA64   Z0, Z2
+	VPCOMPRESSW Z0, K1, Z2
+	VMOVUPS     Z2, (AX)(DX*2)
+	VPADDW      Z1, Z0, Z0
+	ADDQ        SI, DX
+	ADDQ        $0x04, CX
+	SUBQ        $0x01, BX
+	JG          repeat
+	MOVQ        DX, ret+32(FP)
 	VZEROUPPER
 	RET

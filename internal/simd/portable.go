@@ -1,6 +1,9 @@
 package simd
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 var portable = kernels{
 	name:            "portable",
@@ -14,6 +17,7 @@ var portable = kernels{
 	prefetch:        func([]byte) {},
 	argMin:          portableArgMin,
 	atMost:          portableAtMost,
+	places:          portablePlaces,
 	round:           portableRound,
 	product:         portableProduct,
 	fieldDot:        portableFieldDot,
@@ -110,9 +114,23 @@ func portableAtMost(masks []uint32, x []float32, limit float32) {
 	}
 }
 
-func portableRound(pairs []pair, x []float32, scale float32) {
+func portablePlaces(places []uint16, masks []uint32) (n int) {
+	for w, mask := range masks {
+		// Most masks have few bits, and taking two at a time spares the branches that would be mispredicted.
+		for at, end := n, n+bits.OnesCount32(mask); ; at += 2 {
+			rest := mask & (mask - 1)
+			places[at], places[at+1] = uint16(w*BlockRows+bits.TrailingZeros32(mask)), uint16(w*BlockRows+bits.TrailingZeros32(rest))
+			if mask, n = rest&(rest-1), end; mask == 0 {
+				break
+			}
+		}
+	}
+	return n
+}
+
+func portableRound(pairs []word, x []float32, scale float32) {
 	for i, value := range x {
-		rounded := pair(uint16(int16(math.RoundToEven(float64(value * scale)))))
+		rounded := word(uint16(int16(math.RoundToEven(float64(value * scale)))))
 		if i%2 == 0 {
 			pairs[i/2] = rounded
 		} else {
@@ -121,14 +139,14 @@ func portableRound(pairs []pair, x []float32, scale float32) {
 	}
 }
 
-func portableProduct(out []float32, rows []pair, scales []float32, m *Matrix) {
+func portableProduct(out []float32, rows []word, scales []float32, m *Matrix) {
 	for r, scale := range scales {
 		for c := 0; c < len(m.Bias); c += 4 {
-			panel := m.panels[c/panelColumns*panelColumns*m.pairs+c%panelColumns:]
+			panel := m.panels[c/panelColumns*panelColumns*m.words+c%panelColumns:]
 			var s0, s1, s2, s3 int32
-			for d, value := range rows[r*m.pairs:][:m.pairs] {
-				low, high, p := int32(int16(value)), int32(value)>>16, (*[4]pair)(panel[d*panelColumns:])
-				times := func(other pair) int32 { return low*int32(int16(other)) + high*(int32(other)>>16) }
+			for d, value := range rows[r*m.words:][:m.words] {
+				low, high, p := int32(int16(value)), int32(value)>>16, (*[4]word)(panel[d*panelColumns:])
+				times := func(other word) int32 { return low*int32(int16(other)) + high*(int32(other)>>16) }
 				s0, s1, s2, s3 = s0+times(p[0]), s1+times(p[1]), s2+times(p[2]), s3+times(p[3])
 			}
 			for i, sum := range [...]int32{s0, s1, s2, s3} {

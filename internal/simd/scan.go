@@ -6,7 +6,7 @@ const (
 	// BlockRows is how many rows the scan scores at once, and how many one word of a mask covers.
 	BlockRows = 32
 	// ScanQueries is the most queries that share a pass over the codes.
-	ScanQueries = 4
+	ScanQueries = 8
 	// tableStep is the bytes of codes, and of tables, that the scan's inner loop takes: four nibbles a row.
 	tableStep = 64
 )

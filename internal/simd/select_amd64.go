@@ -3,16 +3,26 @@
 package simd
 
 import (
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
 )
 
-func fastest() kernels {
+func available() []kernels {
+	x86, sets := &cpu.X86, []kernels{portable}
 	// Every CPU with AVX2 and FMA also has F16C.
-	if !cpu.X86.HasAVX2 || !cpu.X86.HasFMA || !cpu.X86.HasBMI1 {
-		return portable
+	if !x86.HasAVX2 || !x86.HasFMA || !x86.HasBMI1 {
+		return sets
 	}
+	// These came with Ice Lake and Zen 4, which also have the rest that is used.
+	if !x86.HasAVX512F || !x86.HasAVX512VBMI2 || !x86.HasAVX512VNNI {
+		return append(sets, avx2())
+	}
+	return append(sets, avx2(), avx512())
+}
+
+func avx2() kernels {
 	return kernels{
 		name:            "avx2",
 		dot:             dotAVX2,
@@ -26,7 +36,7 @@ func fastest() kernels {
 		argMin:          argMinAVX2,
 		atMost:          atMostAVX2,
 		round:           roundAVX2,
-		product:         productAVX2,
+		product:         productKernels{panelColumns, mulTileAVX2, mulTwoAVX2, mulRowAVX2}.product,
 		fieldDot:        fieldDotAVX2,
 		byteDots: func(out *[8]int32, a, b []byte, q *[4][]int16) {
 			byteDotsAVX2(out, a, &b[0], &q[0][0], &q[1][0], &q[2][0], &q[3][0])
@@ -35,30 +45,43 @@ func fastest() kernels {
 		maxGroupSum: maxGroupSumAVX2,
 		signTables:  signTablesAVX2,
 		scan:        scanAVX2,
+		places:      portablePlaces,
 	}
 }
 
-// cachedPairs is how much of a matrix all rows pass over before the next part: half a level-2 cache.
-const cachedPairs = 64 << 10
+// avx512 replaces the kernels that memory does not limit. Its results have the bits of AVX2's.
+func avx512() kernels {
+	k := avx2()
+	k.name, k.scan, k.roundBytes = "avx512", scanAVX512, roundBytesAVX512
+	k.product = productKernels{BlockRows, mulTileAVX512, mulTwoAVX512, mulRowAVX512}.product
+	k.byteProduct = productKernels{BlockRows, mulTileBytesAVX512, mulTwoBytesAVX512, mulRowBytesAVX512}.product
+	k.places = func(places []uint16, masks []uint32) int { return placesAVX512(&places[0], masks) }
+	return k
+}
 
-func productAVX2(out []float32, rows []pair, scales []float32, m *Matrix) {
-	stride, used := len(m.Bias), RoundUp(m.columns, panelColumns)
-	span := max(1, cachedPairs/m.pairs/BlockRows) * BlockRows
+// cachedWords is how much of a matrix all rows pass over before the next part: half a level-2 cache.
+const cachedWords = 64 << 10
+
+// productKernels multiply TileRows rows, two or one.
+type productKernels struct {
+	tileColumns    int
+	tile, two, row func(rows *word, scales *float32, panels []word, bias, units, out *float32, dim, stride int)
+}
+
+func (k productKernels) product(out []float32, rows []word, scales []float32, m *Matrix) {
+	stride, used := len(m.Bias), RoundUp(m.columns, k.tileColumns)
+	span := max(1, cachedWords/m.words/BlockRows) * BlockRows
 	for first := 0; first < stride; first += span {
-		panels := m.panels[first*m.pairs : min(first+span, stride)*m.pairs]
-		tiled := panels[:min(len(panels), (used-first)*m.pairs)]
 		for r := 0; r < len(scales); {
-			switch left := len(scales) - r; {
-			case left >= TileRows:
-				mulTileAVX2(&rows[r*m.pairs], &scales[r], tiled, &m.Bias[first], &m.units[first], &out[r*stride+first], m.pairs, stride)
-				r += TileRows
-			case left >= 2:
-				mulTwoAVX2(&rows[r*m.pairs], &scales[r], panels, &m.Bias[first], &m.units[first], &out[r*stride+first], m.pairs, stride)
-				r += 2
-			default:
-				mulRowAVX2(&rows[r*m.pairs], &scales[r], panels, &m.Bias[first], &m.units[first], &out[r*stride+first], m.pairs, stride)
-				r++
+			kernel, n, end := k.row, 1, stride
+			if left := len(scales) - r; left >= TileRows {
+				kernel, n, end = k.tile, TileRows, used
+			} else if left >= 2 {
+				kernel, n = k.two, 2
 			}
+			panels := m.panels[first*m.words : min(first+span, end)*m.words]
+			kernel(&rows[r*m.words], &scales[r], panels, &m.Bias[first], &m.units[first], &out[r*stride+first], m.words, stride)
+			r += n
 		}
 	}
 	for r := range scales {
@@ -74,22 +97,53 @@ type scanArgs struct {
 	step, offset, base, limit float32
 }
 
-func scanAVX2(codes []byte, scales []float32, queries []ScanQuery) {
-	var list [ScanQueries]scanArgs
+type scanList [ScanQueries]scanArgs
+
+func (list *scanList) fill(queries []ScanQuery) *byte {
 	for i := range queries {
-		q := &queries[i]
-		list[i] = scanArgs{&q.Tables[0], &q.Bias[0], &q.Scores[0], &q.Masks[0], q.Step, q.Offset, q.Base, q.Limit}
+		q, args := &queries[i], &list[i]
+		args.tables, args.bias, args.scores, args.masks = &q.Tables[0], &q.Bias[0], &q.Scores[0], &q.Masks[0]
+		args.step, args.offset, args.base, args.limit = q.Step, q.Offset, q.Base, q.Limit
 	}
-	args, tableBytes := (*byte)(unsafe.Pointer(&list)), len(queries[0].Tables)
-	switch len(queries) {
+	return (*byte)(unsafe.Pointer(list))
+}
+
+// The kernels are called by name, here and below, so that their list stays on the stack.
+func scanAVX2(codes []byte, scales []float32, queries []ScanQuery) {
+	var list scanList
+	for pass := range slices.Chunk(queries, 4) {
+		switch args, tableBytes := list.fill(pass), len(pass[0].Tables); len(pass) {
+		case 1:
+			scan1AVX2(args, codes, scales, tableBytes)
+		case 2:
+			scan2AVX2(args, codes, scales, tableBytes)
+		case 3:
+			scan3AVX2(args, codes, scales, tableBytes)
+		default:
+			scan4AVX2(args, codes, scales, tableBytes)
+		}
+	}
+}
+
+func scanAVX512(codes []byte, scales []float32, queries []ScanQuery) {
+	var list scanList
+	switch args, tableBytes := list.fill(queries), len(queries[0].Tables); len(queries) {
 	case 1:
-		scan1AVX2(args, codes, scales, tableBytes)
+		scan1AVX512(args, codes, scales, tableBytes)
 	case 2:
-		scan2AVX2(args, codes, scales, tableBytes)
+		scan2AVX512(args, codes, scales, tableBytes)
 	case 3:
-		scan3AVX2(args, codes, scales, tableBytes)
+		scan3AVX512(args, codes, scales, tableBytes)
+	case 4:
+		scan4AVX512(args, codes, scales, tableBytes)
+	case 5:
+		scan5AVX512(args, codes, scales, tableBytes)
+	case 6:
+		scan6AVX512(args, codes, scales, tableBytes)
+	case 7:
+		scan7AVX512(args, codes, scales, tableBytes)
 	default:
-		scan4AVX2(args, codes, scales, tableBytes)
+		scan8AVX512(args, codes, scales, tableBytes)
 	}
 }
 

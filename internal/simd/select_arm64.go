@@ -5,8 +5,10 @@ package simd
 // neonStep is how many values the NEON kernels take at once. The portable ones finish a vector.
 const neonStep = 16
 
-// fastest needs no check, as every arm64 CPU that runs Go has NEON.
-func fastest() kernels {
+// available needs no check, as every arm64 CPU that runs Go has NEON.
+func available() []kernels { return []kernels{portable, neon()} }
+
+func neon() kernels {
 	return kernels{
 		name: "neon",
 		dot: func(a, b []float32) (sum float32) {
@@ -40,6 +42,7 @@ func fastest() kernels {
 			return first + portableArgMin(x[first:][:neonStep])
 		},
 		atMost:   atMostNEON,
+		places:   portablePlaces,
 		round:    roundNEON,
 		product:  productNEON,
 		fieldDot: fieldDotNEON,
@@ -78,7 +81,7 @@ func hadamard64NEON(x []float32) {
 	}
 }
 
-func productNEON(out []float32, rows []pair, scales []float32, m *Matrix) {
+func productNEON(out []float32, rows []word, scales []float32, m *Matrix) {
 	stride := len(m.Bias)
 	for c := 0; c < stride; c += panelColumns {
 		for r := 0; r < len(scales); {
@@ -86,7 +89,7 @@ func productNEON(out []float32, rows []pair, scales []float32, m *Matrix) {
 			if len(scales)-r < TileRows {
 				kernel, n = mulRowNEON, 1
 			}
-			kernel(&rows[r*m.pairs], &scales[r], &m.panels[c*m.pairs], &m.Bias[c], &m.units[c], &out[r*stride+c], m.pairs, stride)
+			kernel(&rows[r*m.words], &scales[r], &m.panels[c*m.words], &m.Bias[c], &m.units[c], &out[r*stride+c], m.words, stride)
 			r += n
 		}
 	}

@@ -2,4 +2,4 @@
 
 package simd
 
-func fastest() kernels { return portable }
+func available() []kernels { return []kernels{portable} }

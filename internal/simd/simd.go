@@ -1,5 +1,5 @@
 // Package simd holds the vector kernels. Each has a portable twin; the fastest set that the CPU can run is
-// chosen at start. The build tag purego, or GODEBUG=cpu.avx2=off, forces the portable set.
+// chosen at start. GODEBUG=cpu.avx512f=off leaves AVX2; cpu.avx2=off, or the build tag purego, the portable set.
 //
 // Within one set, a result depends on the arguments alone. Between sets the last bits may differ.
 package simd
@@ -19,17 +19,25 @@ type kernels struct {
 	prefetch        func(data []byte)
 	argMin          func(x []float32) int
 	atMost          func(masks []uint32, x []float32, limit float32)
-	round           func(pairs []pair, x []float32, scale float32)
-	product         func(out []float32, rows []pair, scales []float32, m *Matrix)
+	round           func(pairs []word, x []float32, scale float32)
+	product         func(out []float32, rows []word, scales []float32, m *Matrix)
 	fieldDot        func(code []byte, width int, q []int16) int32
 	byteDots        func(out *[8]int32, a, b []byte, q *[4][]int16)
 	tableSum        func(code []byte, tables []float32) float32
 	maxGroupSum     func(x []float32) float32
 	signTables      func(tables []byte, x []float32, scale, middle float32)
 	scan            func(codes []byte, scales []float32, queries []ScanQuery)
+	places          func(places []uint16, masks []uint32) int
+	// These are nil unless the CPU multiplies bytes faster than pairs.
+	roundBytes  func(words []word, x []float32) (unit float32)
+	byteProduct func(out []float32, rows []word, scales []float32, m *Matrix)
 }
 
-var active = fastest()
+// sets has those that the CPU can run, slowest first.
+var (
+	sets   = available()
+	active = sets[len(sets)-1]
+)
 
 // Name says which set of kernels is in use.
 func Name() string { return active.name }
@@ -80,6 +88,12 @@ func ArgMin(x []float32) int { return active.argMin(multipleOf(BlockRows, x)) }
 // The length of x is a multiple of BlockRows.
 func AtMost(masks []uint32, x []float32, limit float32) {
 	active.atMost(masks[:len(x)/BlockRows], multipleOf(BlockRows, x), limit)
+}
+
+// Places lists the bits that are set in masks, in the start of buffer, which must have room for all their bits.
+func Places(buffer []uint16, masks []uint32) []uint16 {
+	_ = buffer[len(masks)*BlockRows-1]
+	return buffer[:active.places(buffer, masks)]
 }
 
 // Prefetch hints that data will soon be read.

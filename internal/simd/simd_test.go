@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -17,15 +18,20 @@ func normals(rng *rand.Rand, n int) []float32 {
 	return x
 }
 
-// twins runs f on the active kernels and on the portable ones, with equal random numbers, and compares.
+// twins runs f on each set of kernels, with equal random numbers, and compares with the portable one.
 func twins(t *testing.T, name string, tolerance float64, f func(rng *rand.Rand) []float32) {
 	t.Helper()
-	got := f(rand.New(rand.NewPCG(1, 2)))
 	defer func(saved kernels) { active = saved }(active)
-	active = portable
-	for i, want := range f(rand.New(rand.NewPCG(1, 2))) {
-		if got[i] != want && !(math.Abs(float64(got[i]-want)) <= tolerance) {
-			t.Fatalf("%s: value %d of %d is %v, portable gives %v", name, i, len(got), got[i], want)
+	var wanted []float32
+	for _, active = range sets {
+		got := f(rand.New(rand.NewPCG(1, 2)))
+		if wanted == nil {
+			wanted = got
+		}
+		for i, want := range wanted {
+			if got[i] != want && !(math.Abs(float64(got[i]-want)) <= tolerance) {
+				t.Fatalf("%s, %s: value %d of %d is %v, portable gives %v", active.name, name, i, len(got), got[i], want)
+			}
 		}
 	}
 }
@@ -104,6 +110,16 @@ func TestSelectionAgreesWithPortable(t *testing.T) {
 			for _, mask := range masks {
 				out = append(out, float32(mask>>16), float32(mask&0xffff))
 			}
+			AtMost(masks, x, float32(trial%41))
+			var want []uint16
+			for i, value := range x {
+				if !(value > float32(trial%41)) {
+					want = append(want, uint16(i))
+				}
+			}
+			if got := Places(make([]uint16, len(x)), masks); !slices.Equal(got, want) {
+				t.Fatalf("%s: places %v, want %v", active.name, got, want)
+			}
 		}
 		return out
 	})
@@ -131,6 +147,33 @@ func TestProductDoesNotDependOnItsBatch(t *testing.T) {
 				t.Fatalf("dimension %d: a batch differs from its rows", dim)
 			}
 			return together
+		})
+	}
+}
+
+func TestRoughProductHasTheSameSumsEverywhere(t *testing.T) {
+	for _, dim := range dims {
+		twins(t, "rough product", 0, func(rng *rand.Rand) []float32 {
+			const columns, count = 40, 9
+			m, vectors := &Matrix{Rough: true}, make([][]float32, columns)
+			m.Reset(columns, dim)
+			for c := range vectors {
+				if vectors[c] = normals(rng, dim); c == 1 {
+					clear(vectors[c])
+				}
+				m.Set(c, vectors[c])
+			}
+			out := make([]float32, count*len(m.Bias))
+			m.Product(out, vectors[:count], slices.Repeat([]float32{-2}, count))
+			for r, row := range vectors[:count] {
+				for c, column := range vectors {
+					got, want := out[r*len(m.Bias)+c]/-2, Dot(row, column)
+					if !(math.Abs(float64(got-want)) <= float64(5*max(RoughError(row), RoughError(column)))) {
+						t.Fatalf("%s, dimension %d: %v, want %v", active.name, dim, got, want)
+					}
+				}
+			}
+			return out
 		})
 	}
 }
@@ -221,25 +264,53 @@ func TestCodeKernelsAgreeWithPortable(t *testing.T) {
 }
 
 func BenchmarkProduct(b *testing.B) {
-	const columns, dim, count = 192, 300, 96
-	m, rows := new(Matrix), slices.Repeat([][]float32{make([]float32, dim)}, count)
-	m.Reset(columns, dim)
-	out := make([]float32, count*columns)
-	for b.Loop() {
-		m.Product(out, rows, out[:count])
+	const columns, dim, count = 1024, 300, 96
+	defer func(saved kernels) { active = saved }(active)
+	for _, active = range sets[1:] {
+		for _, rough := range []bool{false, true} {
+			b.Run(fmt.Sprintf("%s/rough=%v", active.name, rough), func(b *testing.B) {
+				m, rows := &Matrix{Rough: rough}, slices.Repeat([][]float32{normals(rand.New(rand.NewPCG(1, 2)), dim)}, count)
+				m.Reset(columns, dim)
+				out, scales := make([]float32, count*columns), make([]float32, count)
+				for b.Loop() {
+					m.Product(out, rows, scales)
+				}
+				b.ReportMetric(2*columns*dim*count*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
+			})
+		}
 	}
-	b.ReportMetric(2*columns*dim*count*float64(b.N)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 }
 
+// BenchmarkScan is read by `bench/run kernel`.
 func BenchmarkScan(b *testing.B) {
-	const rows, dim = 320, 320
-	codes, scales := make([]byte, rows*dim/8), make([]float32, rows)
-	queries := make([]ScanQuery, ScanQueries)
-	for i := range queries {
-		queries[i] = ScanQuery{Tables: make([]byte, 4*dim), Bias: scales, Scores: make([]float32, rows), Masks: make([]uint32, rows)}
+	const rows = 512
+	defer func(saved kernels) { active = saved }(active)
+	for _, active = range sets[1:] {
+		for _, dim := range []int{320, 768} {
+			for _, count := range []int{1, 2, 4, ScanQueries} {
+				b.Run(fmt.Sprintf("%s/%d/%d", active.name, dim, count), func(b *testing.B) {
+					codes, scales, queries := make([]byte, rows*dim/8), make([]float32, rows), make([]ScanQuery, count)
+					for i := range queries {
+						queries[i] = ScanQuery{Tables: make([]byte, 4*dim), Bias: scales, Scores: make([]float32, rows), Masks: make([]uint32, rows)}
+					}
+					for b.Loop() {
+						Scan(codes, scales, queries)
+					}
+					b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows*count), "ns/row")
+				})
+			}
+		}
 	}
+}
+
+// BenchmarkCycle finds the CPU's clock, for `bench/run kernel`. On x86, a multiplication takes three cycles.
+func BenchmarkCycle(b *testing.B) {
+	const steps = 1 << 16
+	x := uint64(b.N | 1)
 	for b.Loop() {
-		Scan(codes, scales, queries)
+		for range steps {
+			x *= x
+		}
 	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows*ScanQueries), "ns/row")
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*steps*3)*float64(x&1), "ns/cycle")
 }

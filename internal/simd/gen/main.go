@@ -1,4 +1,4 @@
-// Command gen writes the AVX2 kernels of package simd. Each kernel's contract is on its exported wrapper there.
+// Command gen writes the AVX2 and AVX-512 kernels of package simd. Each kernel's contract is on its exported wrapper there.
 package main
 
 import (
@@ -10,6 +10,7 @@ import (
 const (
 	lanes     = 8  // float32 values in a register
 	laneBytes = 32 // bytes in a register
+	wideBytes = 64 // bytes in an AVX-512 register
 )
 
 // tailMasks holds eight set lanes and then eight clear ones, so that a load from it masks any tail.
@@ -35,10 +36,13 @@ func main() {
 	prefetch()
 	argMin()
 	atMost()
-	product("mulTileAVX2", 6, 1)
-	product("mulTwoAVX2", 2, 2)
 	round()
-	product("mulRowAVX2", 1, 2)
+	roundBytes()
+	for _, m := range multipliers {
+		m.product("mulTile", 6, m.tileWidth)
+		m.product("mulTwo", 2, 2)
+		m.product("mulRow", 1, 2)
+	}
 	for width := 1; width <= 8; width *= 2 {
 		fieldDot(width)
 	}
@@ -49,6 +53,8 @@ func main() {
 	for queries := 1; queries <= 4; queries++ {
 		scan(queries)
 	}
+	wideScans()
+	places()
 	Generate()
 }
 
@@ -86,6 +92,32 @@ func splat(bits uint32) reg.VecVirtual {
 	MOVL(U32(bits), word)
 	VMOVD(word, v.AsX())
 	VPBROADCASTD(v.AsX(), v)
+	return v
+}
+
+func wideSplat(bits uint32) reg.VecVirtual {
+	word, v := GP32(), ZMM()
+	MOVL(U32(bits), word)
+	VPBROADCASTD(word, v)
+	return v
+}
+
+// wideBytesOf declares a register's worth of constant bytes.
+func wideBytesOf(name string, value func(i int) int) Mem {
+	data := GLOBL(name, RODATA|NOPTR)
+	for at := 0; at < wideBytes; at += 8 {
+		var word uint64
+		for i := range 8 {
+			word |= uint64(value(at+i)) << (8 * i)
+		}
+		DATA(at, U64(word))
+	}
+	return data
+}
+
+func wideLoad(from Mem) reg.VecVirtual {
+	v := ZMM()
+	VMOVUPS(from, v)
 	return v
 }
 

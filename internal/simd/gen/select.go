@@ -71,3 +71,23 @@ func atMost() {
 	})
 	finish()
 }
+
+func places() {
+	counting := wideBytesOf("counting", func(i int) int { return (1 - i%2) * i / 2 })
+	kernel("placesAVX512", "func(places *uint16, masks []uint32) int")
+	out, masks, count, numbers, step := Load(Param("places"), GP64()), base("masks"), GP64(), wideLoad(counting), wideSplat(32*0x10001)
+	XORQ(count, count)
+	repeat(length("masks"), 1, func() {
+		mask, ones, found := K(), GP64(), ZMM()
+		KMOVD(Mem{Base: masks}, mask)
+		POPCNTL(Mem{Base: masks}, ones.As32())
+		VMOVDQA64(numbers, found) // some CPUs would wait for its last value
+		VPCOMPRESSW(numbers, mask, found)
+		VMOVUPS(found, Mem{Base: out, Index: count, Scale: 2})
+		VPADDW(step, numbers, numbers)
+		ADDQ(ones, count)
+		ADDQ(U8(4), masks)
+	})
+	Store(count, ReturnIndex(0))
+	finish()
+}

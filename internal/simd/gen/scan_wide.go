@@ -1,0 +1,130 @@
+package main
+
+import (
+	"fmt"
+
+	. "github.com/mmcloughlin/avo/build"
+	. "github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+)
+
+// wideScan is scan with AVX-512. It spreads four nibbles of a row over the four bytes of a lane, so that one
+// permutation looks up four tables, and one instruction adds a lane's bytes to its row's sum.
+type wideScan struct {
+	// gather gives each 8 bytes the nibbles of four rows, and spread picks two of those for each half of a block.
+	gather, tableStarts Mem
+	spread              [2]Mem
+}
+
+func wideScans() {
+	var w wideScan
+	w.gather = wideBytesOf("nibbleGather", func(i int) int {
+		row := i/8*2 + i/2%2 + i/4%2*16
+		return i%2*32 + row%8*4 + row/8
+	})
+	w.tableStarts = wideBytesOf("nibbleTableStarts", func(i int) int { return i % 4 * 16 })
+	for half := range w.spread {
+		w.spread[half] = wideBytesOf(fmt.Sprint("nibbleSpread", half), func(i int) int { return 32*half + i%8*4 })
+	}
+	for queries := 1; queries <= 8; queries++ {
+		w.scan(queries)
+	}
+}
+
+func (w wideScan) scan(queries int) {
+	kernel(fmt.Sprintf("scan%dAVX512", queries), "func(args *byte, codes []byte, scales []float32, tableBytes int)")
+	args, codes, tableBytes := Load(Param("args"), GP64()), base("codes"), Load(Param("tableBytes"), GP64())
+	ones, lowNibbles, row, at := wideSplat(0x01010101), wideSplat(0x0f0f0f0f), GP64(), GP64()
+	XORQ(row, row)
+
+	Label("block")
+	sums := make([][2]reg.VecVirtual, queries)
+	for q := range sums {
+		for half := range sums[q] {
+			sums[q][half] = ZMM()
+			VXORPS(sums[q][half], sums[q][half], sums[q][half])
+		}
+	}
+	XORQ(at, at)
+	for _, steps := range []int{4, 1} {
+		name, next := fmt.Sprint("steps", steps), GP64()
+		Label(name)
+		LEAQ(Mem{Base: at, Disp: steps * wideBytes}, next)
+		CMPQ(next, tableBytes)
+		JG(LabelRef(name + "Done"))
+		places := make([][2]reg.VecVirtual, steps)
+		for step := range places {
+			places[step] = w.unpack(Mem{Base: codes, Index: at, Scale: 1, Disp: step * wideBytes}, lowNibbles)
+		}
+		for q := range sums {
+			tables := GP64()
+			MOVQ(Mem{Base: args, Disp: q*argBytes + argTables}, tables)
+			for half, entries := range lookUp(Mem{Base: tables, Index: at, Scale: 1}, places) {
+				VPDPBUSD(ones, entries, sums[q][half])
+			}
+		}
+		MOVQ(next, at)
+		JMP(LabelRef(name))
+		Label(name + "Done")
+	}
+	ADDQ(tableBytes, codes)
+
+	scales := base("scales")
+	for q := range sums {
+		wideEstimate(Mem{Base: args, Disp: q * argBytes}, scales, row, sums[q])
+	}
+	ADDQ(U8(32), row)
+	CMPQ(row, length("scales"))
+	JL(LabelRef("block"))
+	finish()
+}
+
+// unpack returns, for each half of a block, its rows' places in four tables.
+func (w wideScan) unpack(codes Mem, lowNibbles reg.VecVirtual) (places [2]reg.VecVirtual) {
+	const andThenOr = 0xea
+	gathered := wideLoad(w.gather)
+	VPERMB(codes, gathered, gathered)
+	for half, spread := range w.spread {
+		places[half] = wideLoad(spread)
+		VPMULTISHIFTQB(gathered, places[half], places[half])
+		VPTERNLOGD(U8(andThenOr), w.tableStarts, lowNibbles, places[half])
+	}
+	return places
+}
+
+// lookUp adds up, as bytes, the entries at each step's places in its tables.
+func lookUp(tables Mem, places [][2]reg.VecVirtual) (sums [2]reg.VecVirtual) {
+	for step := range places {
+		table := wideLoad(tables.Offset(step * wideBytes))
+		for half := range sums {
+			entries := ZMM()
+			if VPERMB(table, places[step][half], entries); step == 0 {
+				sums[half] = entries
+			} else {
+				VPADDB(entries, sums[half], sums[half])
+			}
+		}
+	}
+	return sums
+}
+
+// wideEstimate is estimate, with the same arithmetic.
+func wideEstimate(args Mem, scales, row reg.Register, sums [2]reg.VecVirtual) {
+	bias, scores, masks, step := GP64(), GP64(), GP64(), ZMM()
+	MOVQ(args.Offset(argBias), bias)
+	MOVQ(args.Offset(argScores), scores)
+	MOVQ(row, masks)
+	SHRQ(U8(3), masks)
+	ADDQ(args.Offset(argMasks), masks)
+	VBROADCASTSS(args.Offset(argStep), step)
+	for half, v := range sums {
+		at, passed := access{index: row, offset: half * wideBytes}, K()
+		VCVTDQ2PS(v, v)
+		VFMADD213PS_BCST(args.Offset(argOffset), step, v)
+		VFMADD132PS(at.at(scales), wideLoad(at.at(bias)), v)
+		VADDPS_BCST(args.Offset(argBase), v, v)
+		VMOVUPS(v, at.at(scores))
+		VCMPPS_BCST(U8(compareNotGreater), args.Offset(argLimit), v, passed)
+		KMOVW(passed, Mem{Base: masks, Disp: 2 * half})
+	}
+}
