@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bufio"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -10,8 +9,6 @@ import (
 	"path/filepath"
 	"runtime"
 )
-
-const writeBuffer = 256 << 10
 
 // ErrNotDurable means that an object is in place, but might not outlive a crash.
 var ErrNotDurable = errors.New("its folder could not be synced")
@@ -31,7 +28,7 @@ func step(name, path string, f func() error) error {
 
 // pendingFile is written under a hidden name beside its path and published once it is durable.
 type pendingFile struct {
-	*bufio.Writer
+	pageWriter
 	file    *os.File
 	path    string
 	publish func(from, to string) error
@@ -56,7 +53,7 @@ func createPending(path string, makeFolders bool, publish func(from, to string) 
 	if old, err := os.Stat(path); err == nil {
 		_ = file.Chmod(old.Mode().Perm()) // not every file system has modes
 	}
-	return &pendingFile{bufio.NewWriterSize(file, writeBuffer), file, path, publish}, nil
+	return &pendingFile{pageWriter{out: file}, file, path, publish}, nil
 }
 
 func (p *pendingFile) Commit() error {

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"bufio"
 	"context"
 	"crypto/rand"
 	"fmt"
@@ -15,7 +14,7 @@ import (
 
 // Spool is a nameless file in the system's temporary folder: not even a crash leaves it behind.
 type Spool struct {
-	buffer *bufio.Writer
+	buffer pageWriter
 	file   *os.File
 	size   int64
 }
@@ -31,7 +30,7 @@ func NewSpool() (*Spool, error) {
 		return nil, scratchError(err)
 	}
 	_ = os.Remove(file.Name())
-	return &Spool{buffer: bufio.NewWriterSize(file, writeBuffer), file: file}, nil
+	return &Spool{buffer: pageWriter{out: file}, file: file}, nil
 }
 
 func scratchError(err error) error {
