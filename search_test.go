@@ -77,6 +77,25 @@ func TestBatchEqualsSingles(t *testing.T) {
 	}
 }
 
+func TestTheMarginSparesCandidatesAndKeepsRecall(t *testing.T) {
+	heavy(t)
+	t.Parallel()
+	for _, metric := range metrics {
+		data := clustered(seeded(5), 6300, 48, 30, 1)
+		f, queries := newFixture(t, data[:6000]).index(adjoin.IndexOptions{Metric: metric}), data[6000:]
+		for _, k := range []int{5, 10} {
+			result := f.search(queries, adjoin.SearchOptions{K: k})
+			byHand := f.search(queries, adjoin.SearchOptions{K: k, Refine: &result.Stats.Refine}).Stats
+			if byHand.CandidateRefs != int64(len(queries)*k*byHand.Refine) || result.Stats.CandidateRefs >= byHand.CandidateRefs {
+				t.Errorf("%s, k = %d: %d candidates, and %d by hand", metric, k, result.Stats.CandidateRefs, byHand.CandidateRefs)
+			}
+			if recall := f.recall(queries, result, k, nil); recall < 0.94 {
+				t.Errorf("%s, k = %d: recall %v", metric, k, recall)
+			}
+		}
+	}
+}
+
 func TestSmallBudgetGivesTheSameAnswer(t *testing.T) {
 	data := clustered(seeded(4), 4500, 64, 20, 1)
 	queries := data[4000:]
@@ -107,11 +126,13 @@ func TestEstimatesAreOnTheScaleOfDistances(t *testing.T) {
 		data := generate(1020, 256, func(row, d int) float64 { return 50 + 100*seeded(uint64(row*256+d)).NormFloat64() })
 		f := newFixture(t, data[:1000]).index(adjoin.IndexOptions{Metric: metric})
 		result := f.search(data[1000:], adjoin.SearchOptions{Refine: new(0)})
+		off := 0.0
 		for i, found := range result.Neighbors {
 			want := distance(metric, data[1000+i], data[found[5].RowID])
-			if math.Abs(float64(found[5].Distance)/want-1) > 0.5 || result.Stats.VectorsRead > 0 {
-				t.Fatalf("%s: estimate %v of %v", metric, found[5].Distance, want)
-			}
+			off += math.Abs(float64(found[5].Distance)/want-1) / float64(len(result.Neighbors))
+		}
+		if off > 0.25 || result.Stats.VectorsRead > 0 {
+			t.Fatalf("%s: estimates are off by %v of the distances", metric, off)
 		}
 	}
 }

@@ -55,6 +55,7 @@ func Train(ctx context.Context, env work.Env, spec Spec, staged *Staged) (*Model
 			return nil, nil, err
 		}
 		m.Centroids, m.Spreads = clusters.Centroids, clusters.Spreads
+		m.Rough = spec.Kind == RQ && spec.Bits == 1 && clusters.Loose() // finer codes would show its error
 	}
 	if spec.Kind == PQ {
 		if err := m.trainWords(ctx, env, rows); err != nil {
@@ -88,7 +89,7 @@ func WriteSegments(ctx context.Context, env work.Env, objects store.Objects, m *
 	for _, segment := range staged.segments {
 		w := segmentWriter{env: env, model: m, staged: staged, segment: segment, rows: staged.projected(m, segment.start, segment.end)}
 		var err error
-		if w.members, err = kmeans.Assign(ctx, env, w.rows, m.Centroids, progress); err != nil {
+		if w.members, err = kmeans.Assign(ctx, env, w.rows, m.Centroids, m.Rough, progress); err != nil {
 			return infos, err
 		}
 		info, err := w.store(ctx, objects)

@@ -8,7 +8,7 @@ import (
 
 // errorOf returns the mean squared distance of rows from their nearest centroids.
 func (m *Model) errorOf(rows []vector.Row) (mean float64) {
-	centroids, x := kmeans.Matrix(m.Centroids, m.Dim), make([]float32, m.Dim)
+	centroids, x := kmeans.Matrix(m.Centroids, m.Dim, m.Rough), make([]float32, m.Dim)
 	scores := make([]float32, len(centroids.Bias))
 	for _, row := range rows {
 		m.projectRow(x, row)

@@ -101,7 +101,7 @@ func (m *Model) finish() error {
 func (m *Model) trainWords(ctx context.Context, env work.Env, rows kmeans.Rows) error {
 	const mostRows, mostValues = 1 << 13, 1 << 24
 	rows.Len = min(rows.Len, mostRows, mostValues/m.Dim)
-	members, err := kmeans.Assign(ctx, env, rows, m.Centroids, func(int) {})
+	members, err := kmeans.Assign(ctx, env, rows, m.Centroids, m.Rough, func(int) {})
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,8 @@ type Probing struct {
 	Gap       float32 `json:"gap"`
 	// Refine times k candidates are scored exactly. With 0, distances are estimates.
 	Refine int `json:"refine"`
+	// Margin, unless 0, drops the candidates whose estimates exceed the k-th best by more than so many Model.Noise.
+	Margin float32 `json:"margin,omitempty"`
 	// Beam is the width of the search in each partition's graph, where there is one.
 	Beam int `json:"beam,omitempty"`
 }
@@ -52,6 +54,8 @@ type Model struct {
 	Half  bool    `json:"half"`
 	Seed  uint64  `json:"seed"`
 	Scale float32 `json:"scale"`
+	// Rough says that rows are assigned, and queries routed, by simd.Matrix's rough product.
+	Rough bool `json:"rough,omitempty"`
 	// Variance is the rows' mean squared length in index space.
 	Variance float32 `json:"variance"`
 	// TrainedRows is how many rows there were, and Error a sample's mean squared distance from its centroids.

@@ -124,33 +124,34 @@ func (r *Reader) expect(x *Index, positions []uint32) {
 	}
 }
 
-// prefetchBytes is how much of the next vector is fetched while one is scored.
-const prefetchBytes = 2048
-
-// visit takes the rows at positions that were expected.
+// visit takes the rows at positions that were expected. Each is fetched into the CPU's cache a few visits ahead.
 func (r *Reader) visit(ctx context.Context, x *Index, positions []uint32, visit func(vector.Row)) (err error) {
+	const ahead, prefetchBytes = 4, 4096
 	defer runtime.KeepAlive(x)
 	layout := records{x.Dim, x.Half}
 	size := layout.size()
 	r.values = work.Resize(r.values, x.Dim)
 	var b block
-	var last []byte
-	var firstID uint64
-	for _, position := range positions {
-		if position >= b.end {
-			b.moveTo(x, position)
+	var coming [ahead]struct {
+		record  []byte
+		firstID uint64
+	}
+	for i := range len(positions) + ahead {
+		slot := &coming[i%ahead]
+		if i >= ahead {
+			visit(layout.decode(slot.record, slot.firstID, r.values))
+		}
+		if i >= len(positions) {
+			continue
+		}
+		if positions[i] >= b.end {
+			b.moveTo(x, positions[i])
 			if b.data, err = r.Next(ctx); err != nil {
 				return err
 			}
 		}
-		record := b.data[int(position-b.first)*size:][:size]
-		if simd.Prefetch(record[max(0, size-prefetchBytes):]); last != nil {
-			visit(layout.decode(last, firstID, r.values))
-		}
-		last, firstID = record, b.segment.FirstID
-	}
-	if last != nil {
-		visit(layout.decode(last, firstID, r.values))
+		slot.record, slot.firstID = b.data[int(positions[i]-b.first)*size:][:size], b.segment.FirstID
+		simd.Prefetch(slot.record[max(0, size-prefetchBytes):])
 	}
 	return nil
 }

@@ -26,7 +26,7 @@ type routing struct {
 }
 
 func newRouting(m *Model) routing {
-	r := routing{centroids: kmeans.Matrix(m.Centroids, m.Dim), factor: -2, meanCentroid: make([]float32, m.Dim)}
+	r := routing{centroids: kmeans.Matrix(m.Centroids, m.Dim, m.Rough), factor: -2, meanCentroid: make([]float32, m.Dim)}
 	r.Bonus = make([]float32, len(r.centroids.Bias))
 	kmeans.Mean(r.meanCentroid, kmeans.Rows{Len: len(m.Centroids), Load: func(dst []float32, i int) { copy(dst, m.Centroids[i]) }})
 	for p, spread := range m.Spreads {
@@ -73,4 +73,14 @@ func (m *Model) Reach(contrast, kth float32) float32 {
 		remoteness = max(1+float64(kth)/math.Sqrt(variance), 0.05)
 	}
 	return float32(min(max(float64(contrast), 0)*math.Sqrt(remoteness), 1e30))
+}
+
+// Noise is the unit of Probing.Margin, for a query whose k-th best row has the score kth. An estimate's error grows
+// with the row's distance from its centroid, which is taken to be like those in the query's home, and from the query.
+func (m *Model) Noise(home int, kth float32) float32 {
+	spread := max(float64(m.Spreads[home]), float64(m.Error)/4, 1e-36)
+	if m.Metric == vector.Dot {
+		return float32(math.Sqrt(spread))
+	}
+	return float32(math.Sqrt(spread * max(float64(kth), spread/4)))
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/adjoindb/adjoin/internal/kmeans"
+	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/store"
 	"github.com/adjoindb/adjoin/internal/vector"
 )
@@ -88,5 +89,5 @@ func (s *Staged) projected(m *Model, start, end int) kmeans.Rows {
 	return kmeans.Rows{Len: end - start, Dim: s.dim, Load: func(dst []float32, i int) {
 		m.projectRow(dst, s.decode(s.record(start+i), 0, dst))
 		runtime.KeepAlive(s.data)
-	}}
+	}, Prefetch: func(i int) { simd.Prefetch(s.record(start + i)) }}
 }

@@ -3,8 +3,8 @@ package kmeans
 import (
 	"context"
 	"math"
-	"slices"
 
+	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/work"
 )
 
@@ -21,6 +21,18 @@ type Clusters struct {
 	Spreads   []float32
 }
 
+// Loose reports whether nearly all clusters are so wide that a rough product's error is lost in their spread.
+func (c Clusters) Loose() bool {
+	const leastRatio, tightShare = 100, 20
+	tight := 0
+	for i, centroid := range c.Centroids {
+		if !(c.Spreads[i] > leastRatio*simd.RoughError(centroid)) {
+			tight++
+		}
+	}
+	return tight*tightShare <= len(c.Centroids)
+}
+
 // Train returns at most k centroids for rows, which must be in random order. It clusters coarsely, then within
 // each coarse cluster, and only then makes a few passes with all the centroids. Each is nearest to some row.
 func Train(ctx context.Context, env work.Env, rows Rows, k int) (Clusters, error) {
@@ -32,31 +44,34 @@ func Train(ctx context.Context, env work.Env, rows Rows, k int) (Clusters, error
 	if err != nil {
 		return Clusters{}, err
 	}
-	members, err := Assign(ctx, env, rows, coarse.Centroids, ignore)
+	members, err := Assign(ctx, env, rows, coarse.Centroids, coarse.Loose(), ignore)
 	if err != nil {
 		return Clusters{}, err
 	}
-	shares, fine := apportion(members, k), make([][][]float32, len(members))
-	err = env.For(ctx, len(members), func(_, c int) error {
+	shares, fine := apportion(members, k), make([]Clusters, len(members))
+	err = env.For(ctx, len(members), func(_, c int) (err error) {
 		cluster := rows.Subset(members[c])
-		found, err := improve(ctx, work.Env{Threads: 1}, cluster, firstRows(cluster, shares[c]), localPasses, ignore)
-		fine[c] = found.Centroids
+		fine[c], err = improve(ctx, work.Env{Threads: 1}, cluster, firstRows(cluster, shares[c]), localPasses, ignore)
 		return err
 	})
 	if err != nil {
 		return Clusters{}, err
 	}
-	return improve(ctx, env, rows, slices.Concat(fine...), globalPasses, progress)
+	var all Clusters
+	for _, part := range fine {
+		all = Clusters{append(all.Centroids, part.Centroids...), append(all.Spreads, part.Spreads...)}
+	}
+	return improve(ctx, env, rows, all, globalPasses, progress)
 }
 
 func ignore(int) {}
 
-func firstRows(rows Rows, k int) [][]float32 {
+func firstRows(rows Rows, k int) Clusters {
 	centroids := NewVectors(min(k, rows.Len), rows.Dim)
 	for i, centroid := range centroids {
 		rows.Load(centroid, i)
 	}
-	return centroids
+	return Clusters{centroids, make([]float32, len(centroids))}
 }
 
 // apportion shares k centroids among clusters by their sizes.
@@ -75,13 +90,13 @@ func apportion(members [][]int, k int) []int {
 }
 
 // improve runs Lloyd's algorithm, and drops the clusters that end up empty.
-func improve(ctx context.Context, env work.Env, rows Rows, centroids [][]float32, passes int, progress func(int)) (Clusters, error) {
+func improve(ctx context.Context, env work.Env, rows Rows, all Clusters, passes int, progress func(int)) (Clusters, error) {
+	centroids := all.Centroids
 	if len(centroids) == 0 {
 		return Clusters{}, nil
 	}
-	all := Clusters{centroids, make([]float32, len(centroids))}
 	for pass := 1; ; pass++ {
-		members, err := Assign(ctx, env, rows, centroids, progress)
+		members, err := Assign(ctx, env, rows, centroids, all.Loose(), progress)
 		if err != nil {
 			return Clusters{}, err
 		}

@@ -55,6 +55,12 @@ type Query struct {
 	score    func(distance float32) float32
 }
 
+// Use gives q memory for its lookup tables, if it has any, and its candidates.
+func (q *Query) Use(tables []byte, keys []topk.Key) {
+	q.tables.entries = tables
+	q.Top.Use(keys)
+}
+
 // Partition is the encoded rows at positions First to First+Rows−1.
 type Partition struct {
 	Codes    []byte
@@ -96,6 +102,7 @@ type Scratch struct {
 
 	scores                  passScores
 	masks                   [simd.ScanQueries][pieceRows / simd.BlockRows]uint32
+	places                  [pieceRows]uint16
 	scans                   [simd.ScanQueries]simd.ScanQuery
 	tables                  [simd.ScanQueries]nibbleTables
 	vector, local, products []float32
@@ -157,7 +164,7 @@ func countMembers(p Partition, mask []uint32) (n int) {
 // residual loads a row less its centroid into the start of dst, and returns that part.
 func residual(dst []float32, rows kmeans.Rows, row int, centroid []float32) []float32 {
 	dst = dst[:rows.Dim]
-	rows.Load(dst, row)
+	rows.LoadInOrder(dst, row)
 	simd.ScaleSub(dst, dst, centroid, 1)
 	return dst
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/adjoindb/adjoin/internal/kmeans"
-	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/vector"
 )
 

@@ -127,10 +127,19 @@ func (n *nibbleScan) aim(i int, visit *Visit, c *nibbleCodes) {
 }
 
 func (n *nibbleScan) scanBlocks(c *nibbleCodes, members []uint32, visits []Visit) {
-	for pass := range slices.Chunk(visits, simd.ScanQueries) {
+	const headBytes = 2048
+	for _, part := range [][]byte{c.codes, vector.Bytes(c.scales), vector.Bytes(c.bias)} {
+		simd.Prefetch(part[:min(len(part), headBytes)])
+	}
+	for passes := (len(visits) + simd.ScanQueries - 1) / simd.ScanQueries; passes > 0; passes-- {
+		pass := visits[:(len(visits)+passes-1)/passes] // of even sizes, since a small one costs more for each query
 		scans := n.scans[:len(pass)]
+		visits = visits[len(pass):]
 		for i := range pass {
 			n.aim(i, &pass[i], c)
+			if scans[i].Next = nil; i < len(visits) {
+				scans[i].Next = visits[i].Query.tables.entries
+			}
 		}
 		for row := 0; row < len(c.scales); row += pieceRows {
 			rows := min(pieceRows, len(c.scales)-row)
@@ -143,7 +152,7 @@ func (n *nibbleScan) scanBlocks(c *nibbleCodes, members []uint32, visits []Visit
 				if n.restrict(&n.Partition, q, members[min(len(members), row/simd.BlockRows):], row, masks); n.fine != nil {
 					n.rescore(&pass[i], masks, scores, n.rows[row:])
 				} else {
-					q.Top.PushMasked(masks, scores, n.First, n.rows[row:])
+					q.Top.PushPlaces(simd.Places(n.places[:], masks), scores, n.First, n.rows[row:])
 				}
 				scans[i].Bias = scans[i].Bias[rows:]
 			}

@@ -61,7 +61,7 @@ func NewProduct(dim, bits int, innerProduct bool, words []float32) Codec {
 	b := newCodebook(dim, bits)
 	b.innerProduct, b.values = innerProduct, words
 	for part := range slices.Chunk(words, b.words*b.width) {
-		b.matrices = append(b.matrices, kmeans.Matrix(slices.Collect(slices.Chunk(part, b.width)), b.width))
+		b.matrices = append(b.matrices, kmeans.Matrix(slices.Collect(slices.Chunk(part, b.width)), b.width, false))
 	}
 	if bits == 4 {
 		return &nibbleProduct{b}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/kmeans"
 	"github.com/adjoindb/adjoin/internal/simd"
+	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
 )
 
@@ -26,6 +27,16 @@ var gaussianSteps = [...]float64{2: 0.9957, 0.5860, 0.3352, 0.1881, 0.1041, 0.05
 // signError times a row's scale and the length of the query's residual is 2.4 standard errors of its 1-bit score.
 const signError = 2.4 * 0.3
 
+// halves has the y of each byte of signs.
+var halves = func() (all [256][8]float32) {
+	for signs := range all {
+		for bit := range all[signs] {
+			all[signs][bit] = float32(signs>>bit&1) - 0.5
+		}
+	}
+	return all
+}()
+
 // NewRaBitQ returns the codec with 1 to 8 bits a dimension.
 func NewRaBitQ(dim, bits int, innerProduct bool, seed uint64) *RaBitQ {
 	r := newRotation(dim, seed)
@@ -41,17 +52,18 @@ func (c *RaBitQ) Encode(_ context.Context, rows kmeans.Rows, centroid []float32)
 		fine = make([]byte, rows.Len*c.fine.rowBytes())
 	}
 	center, r, y := make([]float32, dim), make([]float32, dim), make([]float32, dim)
+	masks := make([]uint32, dim/simd.BlockRows)
+	signs := vector.Bytes(masks)
 	c.rotation.apply(center, centroid)
 	for row := range rows.Len {
 		c.rotation.apply(r, residual(r, rows, row, centroid))
-		for at := 0; at < dim; at += 4 {
-			var nibble uint32
-			for bit, value := range r[at : at+4] {
-				negative := math.Float32bits(value) >> 31
-				nibble |= (negative ^ 1) << bit
-				y[at+bit] = math.Float32frombits(negative<<31 | 0x3f000000) // ±½
-			}
-			simd.SetNibble(codes.codes, dim/4, row, at/4, byte(nibble))
+		simd.AtMost(masks, r, 0)
+		for w := range masks {
+			masks[w] = ^masks[w]
+		}
+		simd.SetRow(codes.codes, row, signs)
+		for i, eight := range signs {
+			*(*[8]float32)(y[8*i:]) = halves[eight]
 		}
 		codes.scales[row], codes.bias[row], codes.localBias[row] = c.factors(r, y, center)
 		if fine != nil {

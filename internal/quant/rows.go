@@ -44,6 +44,6 @@ func (s *Scratch) collectRows(p *Partition, pass []Visit, first int, members []u
 	for i, visit := range pass {
 		simd.AtMost(passed, s.scores[i][:len(members)*simd.BlockRows], visit.Query.Top.Limit())
 		s.restrict(p, visit.Query, members, first, passed)
-		visit.Query.Top.PushMasked(passed, s.scores[i][:], p.First, s.rows[first:])
+		visit.Query.Top.PushPlaces(simd.Places(s.places[:], passed), s.scores[i][:], p.First, s.rows[first:])
 	}
 }

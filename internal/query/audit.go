@@ -96,6 +96,7 @@ func (j *joiner) reference() (*rule, float64) {
 	exact, partitions := exactCost(float64(rows), j.dim), len(j.index.Centroids)
 	r, reached := calibrated(j.index, j.k, 0.99)
 	r.Probes, r.MaxProbes, r.MeanProbes, r.Refine = partitions, partitions, float32(partitions), max(generous*r.Refine, fewestCandidates/j.k)
+	r.Margin = 0
 	probe, _ := j.scope.costs(j.index, r, j.k)
 	if !reached || j.index.Kind == ivf.HNSW || j.options.inRange() || 2*auditRows*exact < cheapAudit || 2*probe > exact {
 		return nil, exact
@@ -110,7 +111,7 @@ func (j *joiner) affords(reference float64) bool {
 		return true
 	}
 	const fewBytes = 32 << 20
-	if j.snap.Remote() && j.domain.Rows*int64(j.index.VectorBytes()) > fewBytes && j.left.rows < j.domain.Rows/int64(8*j.settings.candidates(j.index, j.k)) {
+	if j.snap.Remote() && j.domain.Rows*int64(j.index.VectorBytes()) > fewBytes && j.left.rows < j.domain.Rows/int64(8*j.settings.refined(j.index, j.k)) {
 		return false // it would download vectors that the join has no need of
 	}
 	probe, _ := j.scope.costs(j.index, j.settings.rule, j.k)
@@ -170,7 +171,7 @@ func (s *Searcher) surveyed(ctx context.Context, sample vectorBatch, hits [][]to
 		}
 		if i := slices.IndexFunc(curves[0].Points, func(p ivf.Point) bool { return float64(p.Recall) >= s.settings.Recall }); i >= 0 {
 			// MeanProbes stays, so that the same scopes are probed as were surveyed.
-			found = &rule{curves[0].Points[i].Probing, s.settings.MeanProbes}
+			found = &rule{Probing: curves[0].Points[i].Probing, MeanProbes: s.settings.MeanProbes}
 		}
 		return nil
 	})

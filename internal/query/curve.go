@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sort"
 
 	"github.com/adjoindb/adjoin/internal/ivf"
 )
@@ -21,27 +20,49 @@ type costedPoint struct {
 // points tries a grid of rules for the j-th k.
 func (v *survey) points(j int) (points []costedPoint) {
 	partitions, reached := len(v.index.Centroids), make([]int, len(v.samples))
+	refines, most := v.saturation(j)
 	for start, probes := range v.starts {
-		lastMean := 0.0
-		for gap := float32(0); gap < 1e4 && lastMean < float64(partitions); gap = max(gap*1.02, gap+min(gap, 0.002), 1e-6) {
+		lastMean, best := 0.0, 0
+		clear(reached)
+		for gap := float32(0); gap < 1e4 && lastMean < float64(partitions) && best < most; gap = max(gap*1.02, gap+min(gap, 0.002), 1e-6) {
 			total := 0
 			for i := range v.samples {
 				s := &v.samples[i]
-				limit := gapLimit(s.nearest[start], gap, s.reach[start][j])
-				reached[i] = max(s.probed[start], sort.Search(len(s.scores), func(p int) bool { return s.scores[p] > limit }))
-				total += reached[i]
+				limit, n := gapLimit(s.nearest[start], gap, s.reach[start][j]), max(reached[i], s.probed[start])
+				for n < len(s.scores) && s.scores[n] <= limit {
+					n++
+				}
+				reached[i], total = n, total+n
 			}
 			mean := float64(total) / float64(len(v.samples))
 			if mean < 1.05*lastMean && mean < float64(partitions) {
 				continue
 			}
 			lastMean = mean
-			for _, most := range slices.Compact([]int{min(partitions, int(math.Ceil(2*mean))), min(partitions, int(5*mean)), partitions}) {
-				points = v.try(points, j, start, ivf.Probing{Probes: probes, MaxProbes: most, Gap: gap, Beam: v.beam}, reached)
+			farthest := slices.Max(reached)
+			for _, limit := range slices.Compact([]int{min(partitions, int(math.Ceil(2*mean))), min(partitions, int(5*mean)), partitions}) {
+				points, best = v.try(points, j, start, refines, ivf.Probing{Probes: probes, MaxProbes: limit, Gap: gap, Beam: v.beam}, reached)
+				if limit >= farthest {
+					break
+				}
 			}
 		}
 	}
 	return points
+}
+
+// saturation returns how many of refines are of any use for the j-th k, and the most hits that a rule can have.
+func (v *survey) saturation(j int) (refines, most int) {
+	last := len(v.cuts[j]) - 1
+	for _, s := range v.samples {
+		for rung := range slices.Chunk(s.hits[j], len(v.refines)) {
+			for refines < last && rung[refines] < rung[last] {
+				refines++
+			}
+		}
+		most += int(s.hits[j][(len(v.probes)-1)*len(v.refines)+last])
+	}
+	return refines + 1, most
 }
 
 // frontier returns the points that are the cheapest way to their recall, cheapest first.
@@ -56,11 +77,11 @@ func frontier(points []costedPoint) (frontier []costedPoint) {
 	return frontier
 }
 
-// try appends a rule's point for each rung of refines, given how many partitions each sample's gap reaches.
-func (v *survey) try(points []costedPoint, j, start int, rule ivf.Probing, reached []int) []costedPoint {
+// try appends a rule's point for each of the first refines, given how many partitions each sample's gap reaches.
+// It also returns the hits of the last.
+func (v *survey) try(points []costedPoint, j, start, refines int, rule ivf.Probing, reached []int) ([]costedPoint, int) {
 	k, n := v.ks[j], float64(len(v.samples))
-	rungs, _ := slices.BinarySearch(v.refines, (v.candidates+k-1)/k)
-	sums, squares := make([]int, rungs+1), make([]int, rungs+1)
+	sums, squares := make([]int, refines), make([]int, refines)
 	var probes, rows float64
 	for i := range v.samples {
 		s := &v.samples[i]
@@ -77,10 +98,10 @@ func (v *survey) try(points []costedPoint, j, start int, rule ivf.Probing, reach
 		}
 		mean := float64(sum) / n
 		standardError := math.Sqrt(max(0, float64(squares[r])/n-mean*mean) / n)
-		rule.Refine = v.refines[r]
+		rule.Refine, rule.Margin = v.refines[r], v.cuts[j][r].setting()
 		// One more miss is assumed, since a sample without any does not prove that there are none.
 		point := ivf.Point{Probing: rule, Recall: float32((mean - errorMargin*standardError - 1/n) / float64(k)), MeanProbes: float32(probes / n)}
-		points = append(points, costedPoint{point, probeCost(v.index.Model, probes/n, rows/n, float64(rule.Refine*k), v.beam)})
+		points = append(points, costedPoint{point, probeCost(v.index.Model, probes/n, rows/n, v.cuts[j][r].kept, v.beam)})
 	}
-	return points
+	return points, sums[refines-1]
 }

@@ -131,7 +131,7 @@ func (s *Searcher) rightSide() side {
 
 // searchLayout is _query, the selected columns, _rowid and _distance.
 func (s *Searcher) searchLayout(selected []string) (*layout, error) {
-	l := &layout{taken: columns.Names(s.snap.Schema)}
+	l := &layout{make([]outputColumn, 0, 3+len(selected)), columns.Names(s.snap.Schema)}
 	l.addGenerated(fromQuery)
 	err := l.choose(s.rightSide(), selected)
 	l.addGenerated(fromRowID, fromDistance)

@@ -29,6 +29,9 @@ type prober struct {
 	vectors [][]float32
 	values  []float32
 	scores  []float32
+	// The states share these, so that they lie together.
+	tables []byte
+	kept   []topk.Key
 	// waiting has each partition's visitors in the coming round, and touched lists the partitions that have any.
 	waiting [][]visitor
 	touched []int32
@@ -94,7 +97,9 @@ func (p *prober) start(queries []*query, locate func(uint64) uint32) {
 	n, dim, width := len(queries), p.index.Dim, p.index.RouteWidth()
 	p.states, p.routes, p.vectors = work.Resize(p.states, n), work.Resize(p.routes, n), work.Resize(p.vectors, n)
 	p.values, p.scores, p.waiting = work.Resize(p.values, n*dim), work.Resize(p.scores, n*width), work.Resize(p.waiting, width)
-	const span = 16 * simd.TileRows
+	tableBytes, room := p.index.Codec.QueryBytes(), topk.Room(mostCandidates(queries))
+	p.tables, p.kept = work.Resize(p.tables, n*tableBytes), work.Resize(p.kept, n*room)
+	const span = 8 * simd.TileRows
 	for lo := 0; lo < n; lo += span {
 		hi := min(n, lo+span)
 		for i := lo; i < hi; i++ {
@@ -103,6 +108,7 @@ func (p *prober) start(queries []*query, locate func(uint64) uint32) {
 			p.index.ProjectQuery(p.vectors[i], queries[i].Row)
 			state.Vector, state.Square, state.Skip = p.vectors[i], simd.Dot(p.vectors[i], p.vectors[i]), locate(queries[i].self)
 			state.Exact, state.Beam = queries[i].Row, queries[i].effort.Beam
+			state.Use(p.tables[i*tableBytes:][:0:tableBytes], p.kept[i*room:][:0:room])
 			p.index.Codec.Prepare(&p.scratch, state)
 		}
 		p.index.Route(p.scores[lo*width:], p.vectors[lo:hi])
@@ -199,21 +205,39 @@ func (p *prober) follow(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := p.round(ctx, func(i int, e *effort) { p.enqueueNearest(i, e.Probes, e.k) }); err != nil {
+	err := p.round(ctx, func(i int, e *effort) {
+		if p.enqueueNearest(i, e.Probes, e.k); p.routes[i].probes > 1 && p.states[i].Top.Len() > 0 {
+			p.narrow(i, e)
+		}
+	})
+	if err != nil {
 		return err
 	}
 	return p.round(ctx, func(i int, e *effort) {
-		r, top := &p.routes[i], &p.states[i].Top
-		if len(top.Keys()) == 0 {
+		if p.states[i].Top.Len() == 0 {
 			return
 		}
-		kth := top.Nth(e.k)
+		r, kth := &p.routes[i], p.narrow(i, e)
 		limit, room := gapLimit(r.nearest, e.Gap, r.reach(p.index, kth)), r.mostProbes(e.MaxProbes)-r.probes
 		if beyond := r.outgrown(p.index, kth); beyond > -infinity {
 			limit, room = max(limit, beyond), len(r.scores)
 		}
 		p.enqueueWithin(i, limit, room)
 	})
+}
+
+// narrow returns the score of a query's k-th best row so far, and drops the candidates beyond its margin. It can only
+// fall, so what is kept in the end does not depend on the earlier calls.
+func (p *prober) narrow(query int, e *effort) (kth float32) {
+	r, top := &p.routes[query], &p.states[query].Top
+	kth = top.Nth(e.k)
+	if from, rank := kth, max(e.k, e.MarginRank); e.Margin > 0 && top.Len() >= rank {
+		if rank > e.k {
+			from = top.Nth(rank)
+		}
+		top.Drop(from + r.margin(e.Margin)*p.index.Noise(r.home, from))
+	}
+	return kth
 }
 
 // crowded reports whether a query had to drop rows whose estimates are within a distance. Where its best estimate
@@ -241,12 +265,15 @@ func (s *Searcher) probe(ctx context.Context, queries []*query) error {
 		if err := p.follow(ctx); err != nil {
 			return err
 		}
-		found.add(first, p.states)
 		for i, q := range p.queries {
+			if q.effort.Margin > 0 && p.states[i].Top.Len() > q.effort.k {
+				p.narrow(i, q.effort)
+			}
 			if q.probes = p.routes[i].probes; q.effort.ceiling != nil {
 				q.crowded = p.crowded(i, *q.effort.ceiling)
 			}
 		}
+		found.add(first, p.states)
 		return nil
 	})
 	if err != nil {

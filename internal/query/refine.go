@@ -3,6 +3,8 @@ package query
 import (
 	"context"
 	"slices"
+	"sync"
+	"unsafe"
 
 	"github.com/adjoindb/adjoin/internal/ivf"
 	"github.com/adjoindb/adjoin/internal/simd"
@@ -14,7 +16,7 @@ import (
 // refineBytes is the most exact vectors that all workers together hold at once.
 const refineBytes = 32 << 20
 
-// refiner turns a bucket of candidates into hits. It serves one worker.
+// refiner turns a bucket of candidates into hits. It serves one worker at a time.
 type refiner struct {
 	*Searcher
 	queries   []*query
@@ -23,12 +25,17 @@ type refiner struct {
 	addresses []uint32
 }
 
+var refiners = sync.Pool{New: func() any { return new(refiner) }}
+
 // refine reads each distinct candidate once, and offers it only to the queries whose candidate it is.
 func (s *Searcher) refine(ctx context.Context, queries []*query, found *candidates) error {
-	refiners := make([]refiner, min(s.env.Workers(), found.buckets))
-	mostRows := max(1, int(min(refineBytes, work.Memory()/8))/len(refiners)/s.index.VectorBytes())
-	return s.env.For(ctx, found.buckets, func(worker, bucket int) (err error) {
-		r := &refiners[worker]
+	mostRows := max(1, int(min(refineBytes, work.Memory()/8))/min(s.env.Workers(), found.buckets)/s.index.VectorBytes())
+	return s.env.For(ctx, found.buckets, func(_, bucket int) (err error) {
+		r := refiners.Get().(*refiner)
+		defer func() {
+			r.Searcher, r.queries = nil, nil
+			refiners.Put(r)
+		}()
 		r.Searcher, r.queries = s, queries
 		refs := found.sorted(bucket, &r.sorter)
 		s.counters.candidates.Add(int64(len(refs)))
@@ -55,6 +62,9 @@ func (r *refiner) scoreChunk(ctx context.Context, refs []uint64, rows int) ([]ui
 	queries, metric := r.queries, r.settings.Metric
 	err := r.reader.each(ctx, r.Searcher, r.addresses, func(row vector.Row) {
 		for at := position(refs[0]); len(refs) > 0 && position(refs[0]) == at; refs = refs[1:] {
+			if len(refs) > 3*ahead {
+				simd.Prefetch(unsafe.Slice((*byte)(unsafe.Pointer(queries[uint32(refs[3*ahead])])), unsafe.Sizeof(query{})))
+			}
 			if len(refs) > ahead {
 				simd.Prefetch(vector.Bytes(queries[uint32(refs[ahead])].Values[:min(len(row.Values), prefetchValues)]))
 			}

@@ -12,10 +12,12 @@ type rule struct {
 	ivf.Probing
 	// MeanProbes is how many partitions an unfiltered query is expected to scan.
 	MeanProbes float32 `json:"mean_nprobes"`
+	// MarginRank, where it is above k, is the rank of the estimate that Margin counts from: the k that was calibrated.
+	MarginRank int `json:"margin_rank,omitempty"`
 }
 
 func (r rule) valid() bool {
-	return r.Probes > 0 && r.MaxProbes >= r.Probes && r.Gap >= 0 && r.Gap < 1e6 && r.Refine >= 0 && r.Beam >= 0 && r.MeanProbes >= 0
+	return r.Probes > 0 && r.MaxProbes >= r.Probes && r.Gap >= 0 && r.Gap < 1e6 && r.Refine >= 0 && r.Margin >= 0 && r.Beam >= 0 && r.MeanProbes >= 0
 }
 
 // Where calibration has nothing to say, these complete a rule that was given by hand.
@@ -36,7 +38,7 @@ func (o Options) ruleFor(index *ivf.Index, k int, target float64) (rule, bool) {
 		r.Probes, r.MaxProbes = min(r.Probes, o.MaxProbes), o.MaxProbes
 	}
 	if o.Refine != nil {
-		r.Refine = *o.Refine
+		r.Refine, r.Margin = *o.Refine, 0
 	}
 	if index.Kind == ivf.HNSW {
 		if r.Beam = max(r.Beam, min(k, index.Rows)); o.Refine != nil {
@@ -60,14 +62,17 @@ func calibrated(index *ivf.Index, k int, target float64) (rule, bool) {
 	}
 	i := slices.IndexFunc(curve.Points, func(p ivf.Point) bool { return float64(p.Recall) >= target })
 	point := curve.Points[(i+len(curve.Points))%len(curve.Points)]
-	r := rule{point.Probing, point.MeanProbes}
+	r := rule{Probing: point.Probing, MeanProbes: point.MeanProbes}
 	if k <= curve.K {
+		if k < curve.K {
+			r.MarginRank = curve.K
+		}
 		r.Refine = (r.Refine*curve.K + k - 1) / k
 		return r, i >= 0
 	}
 	// A cautious guess: between the calibrated ks, probes grow more slowly than this.
 	growth := math.Pow(float64(k)/float64(curve.K), 0.75)
-	r.Beam = min(index.Rows, r.Beam*(k/curve.K+1))
+	r.Margin, r.Beam = 0, min(index.Rows, r.Beam*(k/curve.K+1))
 	r.Probes = min(partitions, int(math.Ceil(float64(r.MeanProbes)*growth)))
 	r.MaxProbes = min(partitions, int(math.Ceil(float64(r.MaxProbes)*growth)))
 	return r, i >= 0
@@ -76,4 +81,12 @@ func calibrated(index *ivf.Index, k int, target float64) (rule, bool) {
 // candidates returns how many rows the scan keeps for each query.
 func (r rule) candidates(index *ivf.Index, k int) int {
 	return min(min(k, index.Rows)*min(max(r.Refine, 1), index.Rows), index.Rows)
+}
+
+// refined estimates how many of the candidates the margin leaves.
+func (r rule) refined(index *ivf.Index, k int) int {
+	if r.Margin > 0 {
+		return (min(max(k, r.MarginRank), index.Rows) + r.candidates(index, k)) / 2
+	}
+	return r.candidates(index, k)
 }

@@ -137,7 +137,7 @@ func (c *scope) costs(index *ivf.Index, r rule, k int) (probe, scan float64) {
 	}
 	partitions := min(c.partitions, (1+c.emptiness)*float64(r.MeanProbes)*math.Pow(float64(index.Rows)/float64(m.Rows), 0.6))
 	rows := partitions * (float64(m.Rows)/c.partitions + simd.BlockRows/2)
-	return routeCost(index.Model) + probeCost(index.Model, partitions, rows, float64(min(widening{emptiness: c.emptiness}.candidates(r.candidates(index, k)), m.Rows)), r.Beam), scan
+	return routeCost(index.Model) + probeCost(index.Model, partitions, rows, float64(min(widening{emptiness: c.emptiness}.candidates(r.refined(index, k)), m.Rows)), r.Beam), scan
 }
 
 // probed reports whether the scope is probed by a rule, rather than scanned exactly. The batch plays no part.

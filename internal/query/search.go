@@ -189,7 +189,7 @@ func (s *Searcher) probeAll(ctx context.Context, p pass, queries []*query) error
 	}
 	e := &effort{rule: p.rule, k: p.k, candidates: p.candidates(s.index, p.k)}
 	if s.options.inRange() {
-		e.ceiling = s.options.MaxDistance
+		e.ceiling, e.Margin = s.options.MaxDistance, 0 // rows beyond the k-th tell whether it is crowded
 	}
 	for _, q := range queries {
 		q.effort = e

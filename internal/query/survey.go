@@ -12,7 +12,8 @@ import (
 
 // A survey learns what every probing rule would achieve from one scan of all partitions. Any rule probes some
 // number of a query's nearest partitions, and finds a true neighbour if that lies in them and ranks, among
-// their rows' estimates, within the candidates. So a table of hits by (probes, refine) for each query settles it.
+// their rows' estimates, within the candidates and the margin. Each refine has one margin, which a few of the queries
+// choose first. So a table of hits by (probes, refine) for each query settles it.
 type survey struct {
 	index *ivf.Index
 	ks    []int
@@ -22,9 +23,11 @@ type survey struct {
 	rung []int
 	// candidates is how many of each query's best estimates are known.
 	candidates int
-	samples    []sample
-	truths     []truth
-	beam       int
+	// cuts has, for each k, what goes with each of refines.
+	cuts    [][]cut
+	samples []sample
+	truths  []truth
+	beam    int
 }
 
 // truth is a query's exact neighbours. The first few are ignored: treated as if the table lacked them.
@@ -39,12 +42,24 @@ type sample struct {
 	scores []float32
 	rows   []int32
 	widening
+	home int
 	// For each start: the partitions that its rounds probe, the score that gaps count from, and their unit for each k.
 	probed  []int
 	nearest []float32
 	reach   [][]float32
 	// hits has, for each k, how many true neighbours each rung of probes and of refines finds.
 	hits [][]uint16
+	// margins has, for each k and refine, the margin that would just keep all the candidates.
+	margins [][]float32
+}
+
+// observation is what the scan of all partitions gave for one query.
+type observation struct {
+	// order has the partitions, and found the best candidates, both ascending.
+	order, found []topk.Key
+	// truth has the true neighbours' ranks by position. The ignored ones have ranks below 0.
+	truth   map[uint32]int
+	ignored int
 }
 
 // ladder returns the whole numbers from 1 to most that grow by about ratio.
@@ -76,15 +91,21 @@ func (s *Searcher) survey(ctx context.Context, queries []*query, truths []truth,
 	}
 	frontiers := make([][]costedPoint, len(ks))
 	for _, v.beam = range beams {
-		v.samples = make([]sample, len(queries))
 		e := &effort{rule: rule{Probing: ivf.Probing{Beam: v.beam}}, candidates: v.candidates}
 		for _, q := range queries {
 			q.effort = e
 		}
-		err := s.eachGroup(ctx, queries, func(p *prober, first int) error {
-			return v.observe(ctx, p, queries[first:], v.samples[first:], locate)
-		})
-		if err != nil {
+		scan := func(queries []*query, use func(*sample, observation)) error {
+			v.samples = make([]sample, len(queries))
+			return s.eachGroup(ctx, queries, func(p *prober, first int) error {
+				return v.observe(ctx, p, v.samples[first:], locate, use)
+			})
+		}
+		if err := scan(queries[:min(len(queries), pilotQueries)], v.measureMargins); err != nil {
+			return nil, err
+		}
+		v.chooseCuts()
+		if err := scan(queries, v.tabulate); err != nil {
 			return nil, err
 		}
 		err = s.env.For(ctx, len(ks), func(_, j int) error {
@@ -110,20 +131,20 @@ func (s *Searcher) survey(ctx context.Context, queries []*query, truths []truth,
 	return curves, nil
 }
 
-func (v *survey) observe(ctx context.Context, p *prober, queries []*query, samples []sample, locate func(uint64) uint32) error {
-	orders, truths, ignored := make([][]topk.Key, len(p.routes)), make([]map[uint32]int, len(p.routes)), make([]int, len(p.routes))
+func (v *survey) observe(ctx context.Context, p *prober, samples []sample, locate func(uint64) uint32, use func(*sample, observation)) error {
+	seen := make([]observation, len(p.routes))
 	for i, r := range p.routes {
-		t := v.truths[queries[i].ID]
-		truths[i], ignored[i] = map[uint32]int{}, t.ignored
+		t, o := v.truths[p.queries[i].ID], &seen[i]
+		o.truth, o.ignored = make(map[uint32]int, len(t.hits)), t.ignored
 		for rank, hit := range t.hits[:min(len(t.hits), t.ignored+slices.Max(v.ks))] {
 			if at := locate(hit.RowID); at != quant.NoPosition {
-				truths[i][at] = rank - t.ignored
+				o.truth[at] = rank - t.ignored
 			}
 		}
-		orders[i] = r.within(nil, math.MaxFloat32, len(r.scores))
-		home := slices.IndexFunc(orders[i], func(key topk.Key) bool { return int(key.Position()) == r.home })
-		orders[i][home] = topk.NewKey(-infinity, uint32(r.home))
-		slices.Sort(orders[i])
+		o.order = r.within(nil, math.MaxFloat32, len(r.scores))
+		home := slices.IndexFunc(o.order, func(key topk.Key) bool { return int(key.Position()) == r.home })
+		o.order[home] = topk.NewKey(-infinity, uint32(r.home))
+		slices.Sort(o.order)
 	}
 	for _, start := range v.starts {
 		if err := p.round(ctx, func(i int, _ *effort) { p.enqueueNearest(i, start, 1) }); err != nil {
@@ -132,7 +153,7 @@ func (v *survey) observe(ctx context.Context, p *prober, queries []*query, sampl
 		for i := range p.states {
 			reach := make([]float32, len(v.ks))
 			for j, k := range v.ks {
-				reach[j] = p.routes[i].reach(v.index, p.states[i].Top.Nth(k+ignored[i]))
+				reach[j] = p.routes[i].reach(v.index, p.states[i].Top.Nth(k+seen[i].ignored))
 			}
 			s, r := &samples[i], &p.routes[i]
 			s.probed, s.nearest, s.reach = append(s.probed, r.probes), append(s.nearest, r.nearest), append(s.reach, reach)
@@ -141,16 +162,17 @@ func (v *survey) observe(ctx context.Context, p *prober, queries []*query, sampl
 	if err := p.round(ctx, func(i int, _ *effort) { p.enqueueWithin(i, math.MaxFloat32, len(v.index.Centroids)) }); err != nil {
 		return err
 	}
-	for i := range p.states {
-		samples[i].widening = p.routes[i].widening
-		v.tabulate(&samples[i], orders[i], p.states[i].Top.Keys(), truths[i])
+	var sorter topk.Sorter
+	for i, o := range seen {
+		samples[i].widening, samples[i].home, o.found = p.routes[i].widening, p.routes[i].home, sorter.SortKeys(p.states[i].Top.Keys())
+		use(&samples[i], o)
 	}
 	return nil
 }
 
-// tabulate fills a sample from its partitions in order, its best candidates, and its true neighbours' ranks
-// by position. The ignored ones have ranks below 0.
-func (v *survey) tabulate(s *sample, order, found []topk.Key, truth map[uint32]int) {
+// tabulate fills a sample's hits.
+func (v *survey) tabulate(s *sample, o observation) {
+	order, found, truth := o.order, o.found, o.truth
 	firstRung, rows := make([]int, len(v.index.Centroids)), int32(0) // the lowest rung that probes each partition
 	for i, partition := range order {
 		rows += v.index.Sizes[partition.Position()]
@@ -170,7 +192,6 @@ func (v *survey) tabulate(s *sample, order, found []topk.Key, truth map[uint32]i
 			s.hits[j][rung*width] = uint16(safe)
 		}
 	}
-	slices.Sort(found)
 	better, left := make([]int, len(v.probes)), len(truth) // candidates so far, by their partition's first rung
 	for i := 0; i < len(found) && left > 0; i++ {
 		from := firstRung[v.index.PartitionAt(found[i].Position())]
@@ -178,7 +199,7 @@ func (v *survey) tabulate(s *sample, order, found []topk.Key, truth map[uint32]i
 			if left--; rank < 0 {
 				continue
 			}
-			v.credit(s, rank, from, better)
+			v.credit(s, o, found[i].Score(), rank, from, better)
 		}
 		better[from]++
 	}
@@ -192,15 +213,21 @@ func (v *survey) tabulate(s *sample, order, found []topk.Key, truth map[uint32]i
 }
 
 // credit counts the true neighbour of the given rank at the least refine that keeps it, on each rung from its own.
-func (v *survey) credit(s *sample, rank, from int, better []int) {
+func (v *survey) credit(s *sample, o observation, score float32, rank, from int, better []int) {
 	for j, k := range v.ks {
 		if rank >= k {
 			continue
 		}
-		ahead, refine := 0, 0
+		ahead, refine, margin := 0, 0, v.marginOf(s, o, k, score)
+		for refine < len(v.cuts[j]) && !v.cuts[j][refine].keeps(margin) {
+			refine++
+		}
 		for rung, count := range better {
-			for ahead += count; s.candidates(v.refines[refine]*k) <= ahead; {
+			for ahead += count; refine < len(v.cuts[j]) && s.candidates(v.refines[refine]*k) <= ahead; {
 				refine++
+			}
+			if refine == len(v.cuts[j]) {
+				break
 			}
 			if rung >= from {
 				s.hits[j][rung*len(v.refines)+refine]++

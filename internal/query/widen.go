@@ -60,6 +60,9 @@ func (w widening) candidates(n int) int {
 	return n + int(w.emptiness*w.emptiness*min((mostRefineFactor-1)*float64(n), 24*math.Sqrt(float64(n))))
 }
 
+// margin widens a rule's: where many rows are about equally far, the k-th best estimate is a lucky one.
+func (w widening) margin(m float32) float32 { return m * float32(1+w.emptiness) }
+
 // outgrown returns the score up to which a query must probe whatever its gap, given that of its k-th best row. That
 // matters where the filter leaves its own cluster fewer than k members: the k-th is then further than a typical row of
 // its home, and every partition about as far may hold a better one.

@@ -104,12 +104,6 @@ func scan3AVX2(args *byte, codes []byte, scales []float32, tableBytes int)
 func scan4AVX2(args *byte, codes []byte, scales []float32, tableBytes int)
 
 //go:noescape
-func scan1AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
-
-//go:noescape
-func scan2AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
-
-//go:noescape
 func scan3AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
 
 //go:noescape
@@ -129,3 +123,6 @@ func scan8AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
 
 //go:noescape
 func placesAVX512(places *uint16, masks []uint32) int
+
+//go:noescape
+func splitAVX512(keys []uint64, rest *uint64, pivot uint64) int

@@ -1904,7 +1904,7 @@ repeat:
 	RET
 
 // func scan1AVX2(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·scan1AVX2(SB), NOSPLIT, $0-64
 	MOVQ         args+0(FP), AX
 	MOVQ         codes_base+8(FP), CX
@@ -1923,6 +1923,7 @@ block:
 	XORQ  R9, R9
 
 step:
+	PREFETCHT0     2048(CX)(R9*1)
 	VMOVUPS        (CX)(R9*1), Y3
 	VPSRLW         $0x04, Y3, Y4
 	VPAND          Y0, Y3, Y3
@@ -2013,7 +2014,7 @@ step:
 	RET
 
 // func scan2AVX2(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·scan2AVX2(SB), NOSPLIT, $0-64
 	MOVQ         args+0(FP), AX
 	MOVQ         codes_base+8(FP), CX
@@ -2021,7 +2022,7 @@ TEXT ·scan2AVX2(SB), NOSPLIT, $0-64
 	MOVQ         scales_len+40(FP), BX
 	MOVQ         tableBytes+56(FP), SI
 	MOVQ         (AX), DI
-	MOVQ         48(AX), R8
+	MOVQ         56(AX), R8
 	MOVL         $0x0f0f0f0f, R9
 	VMOVD        R9, X0
 	VPBROADCASTD X0, Y0
@@ -2035,6 +2036,7 @@ block:
 	XORQ  R10, R10
 
 step:
+	PREFETCHT0     2048(CX)(R10*1)
 	VMOVUPS        (CX)(R10*1), Y5
 	VPSRLW         $0x04, Y5, Y6
 	VPAND          Y0, Y5, Y5
@@ -2134,22 +2136,22 @@ step:
 	MOVB           R10, 3(R12)
 	VPSLLW         $0x08, Y4, Y1
 	VPSUBW         Y1, Y3, Y3
-	MOVQ           56(AX), R10
-	MOVQ           64(AX), R11
+	MOVQ           64(AX), R10
+	MOVQ           72(AX), R11
 	MOVQ           R9, R12
 	SHRQ           $0x03, R12
-	ADDQ           72(AX), R12
-	VBROADCASTSS   80(AX), Y1
-	VBROADCASTSS   84(AX), Y2
+	ADDQ           80(AX), R12
+	VBROADCASTSS   88(AX), Y1
+	VBROADCASTSS   92(AX), Y2
 	VPBLENDW       $0xaa, tailMasks<>+32(SB), Y3, Y5
 	VCVTDQ2PS      Y5, Y5
 	VFMADD213PS    Y2, Y1, Y5
 	VMOVUPS        (R10)(R9*4), Y6
 	VFMADD132PS    (DX)(R9*4), Y6, Y5
-	VBROADCASTSS   88(AX), Y6
+	VBROADCASTSS   96(AX), Y6
 	VADDPS         Y6, Y5, Y5
 	VMOVUPS        Y5, (R11)(R9*4)
-	VBROADCASTSS   92(AX), Y6
+	VBROADCASTSS   100(AX), Y6
 	VCMPPS         $0x1a, Y6, Y5, Y5
 	VMOVMSKPS      Y5, R13
 	MOVB           R13, (R12)
@@ -2158,10 +2160,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y5
 	VMOVUPS        32(R10)(R9*4), Y6
 	VFMADD132PS    32(DX)(R9*4), Y6, Y5
-	VBROADCASTSS   88(AX), Y6
+	VBROADCASTSS   96(AX), Y6
 	VADDPS         Y6, Y5, Y5
 	VMOVUPS        Y5, 32(R11)(R9*4)
-	VBROADCASTSS   92(AX), Y6
+	VBROADCASTSS   100(AX), Y6
 	VCMPPS         $0x1a, Y6, Y5, Y5
 	VMOVMSKPS      Y5, R13
 	MOVB           R13, 1(R12)
@@ -2170,10 +2172,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        64(R10)(R9*4), Y5
 	VFMADD132PS    64(DX)(R9*4), Y5, Y3
-	VBROADCASTSS   88(AX), Y5
+	VBROADCASTSS   96(AX), Y5
 	VADDPS         Y5, Y3, Y3
 	VMOVUPS        Y3, 64(R11)(R9*4)
-	VBROADCASTSS   92(AX), Y5
+	VBROADCASTSS   100(AX), Y5
 	VCMPPS         $0x1a, Y5, Y3, Y3
 	VMOVMSKPS      Y3, R13
 	MOVB           R13, 2(R12)
@@ -2182,10 +2184,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        96(R10)(R9*4), Y1
 	VFMADD132PS    96(DX)(R9*4), Y1, Y3
-	VBROADCASTSS   88(AX), Y1
+	VBROADCASTSS   96(AX), Y1
 	VADDPS         Y1, Y3, Y3
 	VMOVUPS        Y3, 96(R11)(R9*4)
-	VBROADCASTSS   92(AX), Y1
+	VBROADCASTSS   100(AX), Y1
 	VCMPPS         $0x1a, Y1, Y3, Y1
 	VMOVMSKPS      Y1, R10
 	MOVB           R10, 3(R12)
@@ -2196,7 +2198,7 @@ step:
 	RET
 
 // func scan3AVX2(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·scan3AVX2(SB), NOSPLIT, $0-64
 	MOVQ         args+0(FP), AX
 	MOVQ         codes_base+8(FP), CX
@@ -2204,8 +2206,8 @@ TEXT ·scan3AVX2(SB), NOSPLIT, $0-64
 	MOVQ         scales_len+40(FP), BX
 	MOVQ         tableBytes+56(FP), SI
 	MOVQ         (AX), DI
-	MOVQ         48(AX), R8
-	MOVQ         96(AX), R9
+	MOVQ         56(AX), R8
+	MOVQ         112(AX), R9
 	MOVL         $0x0f0f0f0f, R10
 	VMOVD        R10, X0
 	VPBROADCASTD X0, Y0
@@ -2221,6 +2223,7 @@ block:
 	XORQ  R11, R11
 
 step:
+	PREFETCHT0     2048(CX)(R11*1)
 	VMOVUPS        (CX)(R11*1), Y7
 	VPSRLW         $0x04, Y7, Y8
 	VPAND          Y0, Y7, Y7
@@ -2334,22 +2337,22 @@ step:
 	MOVB           R11, 3(R13)
 	VPSLLW         $0x08, Y4, Y1
 	VPSUBW         Y1, Y3, Y3
-	MOVQ           56(AX), R11
-	MOVQ           64(AX), R12
+	MOVQ           64(AX), R11
+	MOVQ           72(AX), R12
 	MOVQ           R10, R13
 	SHRQ           $0x03, R13
-	ADDQ           72(AX), R13
-	VBROADCASTSS   80(AX), Y1
-	VBROADCASTSS   84(AX), Y2
+	ADDQ           80(AX), R13
+	VBROADCASTSS   88(AX), Y1
+	VBROADCASTSS   92(AX), Y2
 	VPBLENDW       $0xaa, tailMasks<>+32(SB), Y3, Y7
 	VCVTDQ2PS      Y7, Y7
 	VFMADD213PS    Y2, Y1, Y7
 	VMOVUPS        (R11)(R10*4), Y8
 	VFMADD132PS    (DX)(R10*4), Y8, Y7
-	VBROADCASTSS   88(AX), Y8
+	VBROADCASTSS   96(AX), Y8
 	VADDPS         Y8, Y7, Y7
 	VMOVUPS        Y7, (R12)(R10*4)
-	VBROADCASTSS   92(AX), Y8
+	VBROADCASTSS   100(AX), Y8
 	VCMPPS         $0x1a, Y8, Y7, Y7
 	VMOVMSKPS      Y7, R14
 	MOVB           R14, (R13)
@@ -2358,10 +2361,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y7
 	VMOVUPS        32(R11)(R10*4), Y8
 	VFMADD132PS    32(DX)(R10*4), Y8, Y7
-	VBROADCASTSS   88(AX), Y8
+	VBROADCASTSS   96(AX), Y8
 	VADDPS         Y8, Y7, Y7
 	VMOVUPS        Y7, 32(R12)(R10*4)
-	VBROADCASTSS   92(AX), Y8
+	VBROADCASTSS   100(AX), Y8
 	VCMPPS         $0x1a, Y8, Y7, Y7
 	VMOVMSKPS      Y7, R14
 	MOVB           R14, 1(R13)
@@ -2370,10 +2373,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        64(R11)(R10*4), Y7
 	VFMADD132PS    64(DX)(R10*4), Y7, Y3
-	VBROADCASTSS   88(AX), Y7
+	VBROADCASTSS   96(AX), Y7
 	VADDPS         Y7, Y3, Y3
 	VMOVUPS        Y3, 64(R12)(R10*4)
-	VBROADCASTSS   92(AX), Y7
+	VBROADCASTSS   100(AX), Y7
 	VCMPPS         $0x1a, Y7, Y3, Y3
 	VMOVMSKPS      Y3, R14
 	MOVB           R14, 2(R13)
@@ -2382,31 +2385,31 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        96(R11)(R10*4), Y1
 	VFMADD132PS    96(DX)(R10*4), Y1, Y3
-	VBROADCASTSS   88(AX), Y1
+	VBROADCASTSS   96(AX), Y1
 	VADDPS         Y1, Y3, Y3
 	VMOVUPS        Y3, 96(R12)(R10*4)
-	VBROADCASTSS   92(AX), Y1
+	VBROADCASTSS   100(AX), Y1
 	VCMPPS         $0x1a, Y1, Y3, Y1
 	VMOVMSKPS      Y1, R11
 	MOVB           R11, 3(R13)
 	VPSLLW         $0x08, Y6, Y1
 	VPSUBW         Y1, Y5, Y5
-	MOVQ           104(AX), R11
-	MOVQ           112(AX), R12
+	MOVQ           120(AX), R11
+	MOVQ           128(AX), R12
 	MOVQ           R10, R13
 	SHRQ           $0x03, R13
-	ADDQ           120(AX), R13
-	VBROADCASTSS   128(AX), Y1
-	VBROADCASTSS   132(AX), Y2
+	ADDQ           136(AX), R13
+	VBROADCASTSS   144(AX), Y1
+	VBROADCASTSS   148(AX), Y2
 	VPBLENDW       $0xaa, tailMasks<>+32(SB), Y5, Y3
 	VCVTDQ2PS      Y3, Y3
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        (R11)(R10*4), Y4
 	VFMADD132PS    (DX)(R10*4), Y4, Y3
-	VBROADCASTSS   136(AX), Y4
+	VBROADCASTSS   152(AX), Y4
 	VADDPS         Y4, Y3, Y3
 	VMOVUPS        Y3, (R12)(R10*4)
-	VBROADCASTSS   140(AX), Y4
+	VBROADCASTSS   156(AX), Y4
 	VCMPPS         $0x1a, Y4, Y3, Y3
 	VMOVMSKPS      Y3, R14
 	MOVB           R14, (R13)
@@ -2415,10 +2418,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        32(R11)(R10*4), Y4
 	VFMADD132PS    32(DX)(R10*4), Y4, Y3
-	VBROADCASTSS   136(AX), Y4
+	VBROADCASTSS   152(AX), Y4
 	VADDPS         Y4, Y3, Y3
 	VMOVUPS        Y3, 32(R12)(R10*4)
-	VBROADCASTSS   140(AX), Y4
+	VBROADCASTSS   156(AX), Y4
 	VCMPPS         $0x1a, Y4, Y3, Y3
 	VMOVMSKPS      Y3, R14
 	MOVB           R14, 1(R13)
@@ -2427,10 +2430,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        64(R11)(R10*4), Y4
 	VFMADD132PS    64(DX)(R10*4), Y4, Y3
-	VBROADCASTSS   136(AX), Y4
+	VBROADCASTSS   152(AX), Y4
 	VADDPS         Y4, Y3, Y3
 	VMOVUPS        Y3, 64(R12)(R10*4)
-	VBROADCASTSS   140(AX), Y4
+	VBROADCASTSS   156(AX), Y4
 	VCMPPS         $0x1a, Y4, Y3, Y3
 	VMOVMSKPS      Y3, R14
 	MOVB           R14, 2(R13)
@@ -2439,10 +2442,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        96(R11)(R10*4), Y1
 	VFMADD132PS    96(DX)(R10*4), Y1, Y3
-	VBROADCASTSS   136(AX), Y1
+	VBROADCASTSS   152(AX), Y1
 	VADDPS         Y1, Y3, Y3
 	VMOVUPS        Y3, 96(R12)(R10*4)
-	VBROADCASTSS   140(AX), Y1
+	VBROADCASTSS   156(AX), Y1
 	VCMPPS         $0x1a, Y1, Y3, Y1
 	VMOVMSKPS      Y1, R11
 	MOVB           R11, 3(R13)
@@ -2453,7 +2456,7 @@ step:
 	RET
 
 // func scan4AVX2(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX2, FMA3
+// Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·scan4AVX2(SB), NOSPLIT, $0-64
 	MOVQ         args+0(FP), AX
 	MOVQ         codes_base+8(FP), CX
@@ -2461,9 +2464,9 @@ TEXT ·scan4AVX2(SB), NOSPLIT, $0-64
 	MOVQ         scales_len+40(FP), BX
 	MOVQ         tableBytes+56(FP), SI
 	MOVQ         (AX), DI
-	MOVQ         48(AX), R8
-	MOVQ         96(AX), R9
-	MOVQ         144(AX), R10
+	MOVQ         56(AX), R8
+	MOVQ         112(AX), R9
+	MOVQ         168(AX), R10
 	MOVL         $0x0f0f0f0f, R11
 	VMOVD        R11, X0
 	VPBROADCASTD X0, Y0
@@ -2481,6 +2484,7 @@ block:
 	XORQ  R12, R12
 
 step:
+	PREFETCHT0     2048(CX)(R12*1)
 	VMOVUPS        (CX)(R12*1), Y9
 	VPSRLW         $0x04, Y9, Y10
 	VPAND          Y0, Y9, Y9
@@ -2608,22 +2612,22 @@ step:
 	MOVB           R12, 3(R14)
 	VPSLLW         $0x08, Y4, Y1
 	VPSUBW         Y1, Y3, Y3
-	MOVQ           56(AX), R12
-	MOVQ           64(AX), R13
+	MOVQ           64(AX), R12
+	MOVQ           72(AX), R13
 	MOVQ           R11, R14
 	SHRQ           $0x03, R14
-	ADDQ           72(AX), R14
-	VBROADCASTSS   80(AX), Y1
-	VBROADCASTSS   84(AX), Y2
+	ADDQ           80(AX), R14
+	VBROADCASTSS   88(AX), Y1
+	VBROADCASTSS   92(AX), Y2
 	VPBLENDW       $0xaa, tailMasks<>+32(SB), Y3, Y9
 	VCVTDQ2PS      Y9, Y9
 	VFMADD213PS    Y2, Y1, Y9
 	VMOVUPS        (R12)(R11*4), Y10
 	VFMADD132PS    (DX)(R11*4), Y10, Y9
-	VBROADCASTSS   88(AX), Y10
+	VBROADCASTSS   96(AX), Y10
 	VADDPS         Y10, Y9, Y9
 	VMOVUPS        Y9, (R13)(R11*4)
-	VBROADCASTSS   92(AX), Y10
+	VBROADCASTSS   100(AX), Y10
 	VCMPPS         $0x1a, Y10, Y9, Y9
 	VMOVMSKPS      Y9, R15
 	MOVB           R15, (R14)
@@ -2632,10 +2636,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y9
 	VMOVUPS        32(R12)(R11*4), Y10
 	VFMADD132PS    32(DX)(R11*4), Y10, Y9
-	VBROADCASTSS   88(AX), Y10
+	VBROADCASTSS   96(AX), Y10
 	VADDPS         Y10, Y9, Y9
 	VMOVUPS        Y9, 32(R13)(R11*4)
-	VBROADCASTSS   92(AX), Y10
+	VBROADCASTSS   100(AX), Y10
 	VCMPPS         $0x1a, Y10, Y9, Y9
 	VMOVMSKPS      Y9, R15
 	MOVB           R15, 1(R14)
@@ -2644,10 +2648,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        64(R12)(R11*4), Y9
 	VFMADD132PS    64(DX)(R11*4), Y9, Y3
-	VBROADCASTSS   88(AX), Y9
+	VBROADCASTSS   96(AX), Y9
 	VADDPS         Y9, Y3, Y3
 	VMOVUPS        Y3, 64(R13)(R11*4)
-	VBROADCASTSS   92(AX), Y9
+	VBROADCASTSS   100(AX), Y9
 	VCMPPS         $0x1a, Y9, Y3, Y3
 	VMOVMSKPS      Y3, R15
 	MOVB           R15, 2(R14)
@@ -2656,31 +2660,31 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        96(R12)(R11*4), Y1
 	VFMADD132PS    96(DX)(R11*4), Y1, Y3
-	VBROADCASTSS   88(AX), Y1
+	VBROADCASTSS   96(AX), Y1
 	VADDPS         Y1, Y3, Y3
 	VMOVUPS        Y3, 96(R13)(R11*4)
-	VBROADCASTSS   92(AX), Y1
+	VBROADCASTSS   100(AX), Y1
 	VCMPPS         $0x1a, Y1, Y3, Y1
 	VMOVMSKPS      Y1, R12
 	MOVB           R12, 3(R14)
 	VPSLLW         $0x08, Y6, Y1
 	VPSUBW         Y1, Y5, Y5
-	MOVQ           104(AX), R12
-	MOVQ           112(AX), R13
+	MOVQ           120(AX), R12
+	MOVQ           128(AX), R13
 	MOVQ           R11, R14
 	SHRQ           $0x03, R14
-	ADDQ           120(AX), R14
-	VBROADCASTSS   128(AX), Y1
-	VBROADCASTSS   132(AX), Y2
+	ADDQ           136(AX), R14
+	VBROADCASTSS   144(AX), Y1
+	VBROADCASTSS   148(AX), Y2
 	VPBLENDW       $0xaa, tailMasks<>+32(SB), Y5, Y3
 	VCVTDQ2PS      Y3, Y3
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        (R12)(R11*4), Y4
 	VFMADD132PS    (DX)(R11*4), Y4, Y3
-	VBROADCASTSS   136(AX), Y4
+	VBROADCASTSS   152(AX), Y4
 	VADDPS         Y4, Y3, Y3
 	VMOVUPS        Y3, (R13)(R11*4)
-	VBROADCASTSS   140(AX), Y4
+	VBROADCASTSS   156(AX), Y4
 	VCMPPS         $0x1a, Y4, Y3, Y3
 	VMOVMSKPS      Y3, R15
 	MOVB           R15, (R14)
@@ -2689,10 +2693,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        32(R12)(R11*4), Y4
 	VFMADD132PS    32(DX)(R11*4), Y4, Y3
-	VBROADCASTSS   136(AX), Y4
+	VBROADCASTSS   152(AX), Y4
 	VADDPS         Y4, Y3, Y3
 	VMOVUPS        Y3, 32(R13)(R11*4)
-	VBROADCASTSS   140(AX), Y4
+	VBROADCASTSS   156(AX), Y4
 	VCMPPS         $0x1a, Y4, Y3, Y3
 	VMOVMSKPS      Y3, R15
 	MOVB           R15, 1(R14)
@@ -2701,10 +2705,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        64(R12)(R11*4), Y4
 	VFMADD132PS    64(DX)(R11*4), Y4, Y3
-	VBROADCASTSS   136(AX), Y4
+	VBROADCASTSS   152(AX), Y4
 	VADDPS         Y4, Y3, Y3
 	VMOVUPS        Y3, 64(R13)(R11*4)
-	VBROADCASTSS   140(AX), Y4
+	VBROADCASTSS   156(AX), Y4
 	VCMPPS         $0x1a, Y4, Y3, Y3
 	VMOVMSKPS      Y3, R15
 	MOVB           R15, 2(R14)
@@ -2713,31 +2717,31 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        96(R12)(R11*4), Y1
 	VFMADD132PS    96(DX)(R11*4), Y1, Y3
-	VBROADCASTSS   136(AX), Y1
+	VBROADCASTSS   152(AX), Y1
 	VADDPS         Y1, Y3, Y3
 	VMOVUPS        Y3, 96(R13)(R11*4)
-	VBROADCASTSS   140(AX), Y1
+	VBROADCASTSS   156(AX), Y1
 	VCMPPS         $0x1a, Y1, Y3, Y1
 	VMOVMSKPS      Y1, R12
 	MOVB           R12, 3(R14)
 	VPSLLW         $0x08, Y8, Y1
 	VPSUBW         Y1, Y7, Y7
-	MOVQ           152(AX), R12
-	MOVQ           160(AX), R13
+	MOVQ           176(AX), R12
+	MOVQ           184(AX), R13
 	MOVQ           R11, R14
 	SHRQ           $0x03, R14
-	ADDQ           168(AX), R14
-	VBROADCASTSS   176(AX), Y1
-	VBROADCASTSS   180(AX), Y2
+	ADDQ           192(AX), R14
+	VBROADCASTSS   200(AX), Y1
+	VBROADCASTSS   204(AX), Y2
 	VPBLENDW       $0xaa, tailMasks<>+32(SB), Y7, Y3
 	VCVTDQ2PS      Y3, Y3
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        (R12)(R11*4), Y4
 	VFMADD132PS    (DX)(R11*4), Y4, Y3
-	VBROADCASTSS   184(AX), Y4
+	VBROADCASTSS   208(AX), Y4
 	VADDPS         Y4, Y3, Y3
 	VMOVUPS        Y3, (R13)(R11*4)
-	VBROADCASTSS   188(AX), Y4
+	VBROADCASTSS   212(AX), Y4
 	VCMPPS         $0x1a, Y4, Y3, Y3
 	VMOVMSKPS      Y3, R15
 	MOVB           R15, (R14)
@@ -2746,10 +2750,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        32(R12)(R11*4), Y4
 	VFMADD132PS    32(DX)(R11*4), Y4, Y3
-	VBROADCASTSS   184(AX), Y4
+	VBROADCASTSS   208(AX), Y4
 	VADDPS         Y4, Y3, Y3
 	VMOVUPS        Y3, 32(R13)(R11*4)
-	VBROADCASTSS   188(AX), Y4
+	VBROADCASTSS   212(AX), Y4
 	VCMPPS         $0x1a, Y4, Y3, Y3
 	VMOVMSKPS      Y3, R15
 	MOVB           R15, 1(R14)
@@ -2758,10 +2762,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        64(R12)(R11*4), Y4
 	VFMADD132PS    64(DX)(R11*4), Y4, Y3
-	VBROADCASTSS   184(AX), Y4
+	VBROADCASTSS   208(AX), Y4
 	VADDPS         Y4, Y3, Y3
 	VMOVUPS        Y3, 64(R13)(R11*4)
-	VBROADCASTSS   188(AX), Y4
+	VBROADCASTSS   212(AX), Y4
 	VCMPPS         $0x1a, Y4, Y3, Y3
 	VMOVMSKPS      Y3, R15
 	MOVB           R15, 2(R14)
@@ -2770,10 +2774,10 @@ step:
 	VFMADD213PS    Y2, Y1, Y3
 	VMOVUPS        96(R12)(R11*4), Y1
 	VFMADD132PS    96(DX)(R11*4), Y1, Y3
-	VBROADCASTSS   184(AX), Y1
+	VBROADCASTSS   208(AX), Y1
 	VADDPS         Y1, Y3, Y3
 	VMOVUPS        Y3, 96(R13)(R11*4)
-	VBROADCASTSS   188(AX), Y1
+	VBROADCASTSS   212(AX), Y1
 	VCMPPS         $0x1a, Y1, Y3, Y1
 	VMOVMSKPS      Y1, R12
 	MOVB           R12, 3(R14)
@@ -2823,321 +2827,8 @@ DATA nibbleSpread1<>+48(SB)/8, $0x3c3834302c282420
 DATA nibbleSpread1<>+56(SB)/8, $0x3c3834302c282420
 GLOBL nibbleSpread1<>(SB), RODATA|NOPTR, $64
 
-// func scan1AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
-TEXT ·scan1AVX512(SB), NOSPLIT, $0-64
-	MOVQ         args+0(FP), AX
-	MOVQ         codes_base+8(FP), CX
-	MOVQ         tableBytes+56(FP), DX
-	MOVL         $0x01010101, BX
-	VPBROADCASTD BX, Z0
-	MOVL         $0x0f0f0f0f, BX
-	VPBROADCASTD BX, Z1
-	XORQ         BX, BX
-
-block:
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	XORQ   SI, SI
-
-steps4:
-	LEAQ           256(SI), DI
-	CMPQ           DI, DX
-	JG             steps4Done
-	VMOVUPS        nibbleGather<>+0(SB), Z4
-	VPERMB         (CX)(SI*1), Z4, Z4
-	VMOVUPS        nibbleSpread0<>+0(SB), Z5
-	VPMULTISHIFTQB Z4, Z5, Z5
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z5
-	VMOVUPS        nibbleSpread1<>+0(SB), Z6
-	VPMULTISHIFTQB Z4, Z6, Z6
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z6
-	VMOVUPS        nibbleGather<>+0(SB), Z4
-	VPERMB         64(CX)(SI*1), Z4, Z4
-	VMOVUPS        nibbleSpread0<>+0(SB), Z7
-	VPMULTISHIFTQB Z4, Z7, Z7
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z7
-	VMOVUPS        nibbleSpread1<>+0(SB), Z8
-	VPMULTISHIFTQB Z4, Z8, Z8
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z8
-	VMOVUPS        nibbleGather<>+0(SB), Z4
-	VPERMB         128(CX)(SI*1), Z4, Z4
-	VMOVUPS        nibbleSpread0<>+0(SB), Z9
-	VPMULTISHIFTQB Z4, Z9, Z9
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z9
-	VMOVUPS        nibbleSpread1<>+0(SB), Z10
-	VPMULTISHIFTQB Z4, Z10, Z10
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z10
-	VMOVUPS        nibbleGather<>+0(SB), Z4
-	VPERMB         192(CX)(SI*1), Z4, Z4
-	VMOVUPS        nibbleSpread0<>+0(SB), Z11
-	VPMULTISHIFTQB Z4, Z11, Z11
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z11
-	VMOVUPS        nibbleSpread1<>+0(SB), Z12
-	VPMULTISHIFTQB Z4, Z12, Z12
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z12
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z4
-	VPERMB         Z4, Z5, Z5
-	VPERMB         Z4, Z6, Z4
-	VMOVUPS        64(R8)(SI*1), Z6
-	VPERMB         Z6, Z7, Z7
-	VPADDB         Z7, Z5, Z5
-	VPERMB         Z6, Z8, Z6
-	VPADDB         Z6, Z4, Z4
-	VMOVUPS        128(R8)(SI*1), Z6
-	VPERMB         Z6, Z9, Z7
-	VPADDB         Z7, Z5, Z5
-	VPERMB         Z6, Z10, Z6
-	VPADDB         Z6, Z4, Z4
-	VMOVUPS        192(R8)(SI*1), Z6
-	VPERMB         Z6, Z11, Z7
-	VPADDB         Z7, Z5, Z5
-	VPERMB         Z6, Z12, Z6
-	VPADDB         Z6, Z4, Z4
-	VPDPBUSD       Z0, Z5, Z2
-	VPDPBUSD       Z0, Z4, Z3
-	MOVQ           DI, SI
-	JMP            steps4
-
-steps4Done:
-steps1:
-	LEAQ           64(SI), DI
-	CMPQ           DI, DX
-	JG             steps1Done
-	VMOVUPS        nibbleGather<>+0(SB), Z4
-	VPERMB         (CX)(SI*1), Z4, Z4
-	VMOVUPS        nibbleSpread0<>+0(SB), Z5
-	VPMULTISHIFTQB Z4, Z5, Z5
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z5
-	VMOVUPS        nibbleSpread1<>+0(SB), Z6
-	VPMULTISHIFTQB Z4, Z6, Z6
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z6
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z4
-	VPERMB         Z4, Z5, Z5
-	VPERMB         Z4, Z6, Z4
-	VPDPBUSD       Z0, Z5, Z2
-	VPDPBUSD       Z0, Z4, Z3
-	MOVQ           DI, SI
-	JMP            steps1
-
-steps1Done:
-	ADDQ             DX, CX
-	MOVQ             scales_base+32(FP), SI
-	MOVQ             8(AX), DI
-	MOVQ             16(AX), R8
-	MOVQ             BX, R9
-	SHRQ             $0x03, R9
-	ADDQ             24(AX), R9
-	VBROADCASTSS     32(AX), Z4
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 36(AX), Z4, Z2
-	VMOVUPS          (DI)(BX*4), Z5
-	VFMADD132PS      (SI)(BX*4), Z5, Z2
-	VADDPS.BCST      40(AX), Z2, Z2
-	VMOVUPS          Z2, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
-	KMOVW            K1, (R9)
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 36(AX), Z4, Z3
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z3
-	VADDPS.BCST      40(AX), Z3, Z3
-	VMOVUPS          Z3, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
-	KMOVW            K1, 2(R9)
-	ADDQ             $0x20, BX
-	MOVQ             scales_len+40(FP), SI
-	CMPQ             BX, SI
-	JL               block
-	VZEROUPPER
-	RET
-
-// func scan2AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
-TEXT ·scan2AVX512(SB), NOSPLIT, $0-64
-	MOVQ         args+0(FP), AX
-	MOVQ         codes_base+8(FP), CX
-	MOVQ         tableBytes+56(FP), DX
-	MOVL         $0x01010101, BX
-	VPBROADCASTD BX, Z0
-	MOVL         $0x0f0f0f0f, BX
-	VPBROADCASTD BX, Z1
-	XORQ         BX, BX
-
-block:
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	XORQ   SI, SI
-
-steps4:
-	LEAQ           256(SI), DI
-	CMPQ           DI, DX
-	JG             steps4Done
-	VMOVUPS        nibbleGather<>+0(SB), Z6
-	VPERMB         (CX)(SI*1), Z6, Z6
-	VMOVUPS        nibbleSpread0<>+0(SB), Z7
-	VPMULTISHIFTQB Z6, Z7, Z7
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z7
-	VMOVUPS        nibbleSpread1<>+0(SB), Z8
-	VPMULTISHIFTQB Z6, Z8, Z8
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z8
-	VMOVUPS        nibbleGather<>+0(SB), Z6
-	VPERMB         64(CX)(SI*1), Z6, Z6
-	VMOVUPS        nibbleSpread0<>+0(SB), Z9
-	VPMULTISHIFTQB Z6, Z9, Z9
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z9
-	VMOVUPS        nibbleSpread1<>+0(SB), Z10
-	VPMULTISHIFTQB Z6, Z10, Z10
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z10
-	VMOVUPS        nibbleGather<>+0(SB), Z6
-	VPERMB         128(CX)(SI*1), Z6, Z6
-	VMOVUPS        nibbleSpread0<>+0(SB), Z11
-	VPMULTISHIFTQB Z6, Z11, Z11
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z11
-	VMOVUPS        nibbleSpread1<>+0(SB), Z12
-	VPMULTISHIFTQB Z6, Z12, Z12
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z12
-	VMOVUPS        nibbleGather<>+0(SB), Z6
-	VPERMB         192(CX)(SI*1), Z6, Z6
-	VMOVUPS        nibbleSpread0<>+0(SB), Z13
-	VPMULTISHIFTQB Z6, Z13, Z13
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z13
-	VMOVUPS        nibbleSpread1<>+0(SB), Z14
-	VPMULTISHIFTQB Z6, Z14, Z14
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z14
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z6
-	VPERMB         Z6, Z7, Z15
-	VPERMB         Z6, Z8, Z6
-	VMOVUPS        64(R8)(SI*1), Z16
-	VPERMB         Z16, Z9, Z17
-	VPADDB         Z17, Z15, Z15
-	VPERMB         Z16, Z10, Z16
-	VPADDB         Z16, Z6, Z6
-	VMOVUPS        128(R8)(SI*1), Z16
-	VPERMB         Z16, Z11, Z17
-	VPADDB         Z17, Z15, Z15
-	VPERMB         Z16, Z12, Z16
-	VPADDB         Z16, Z6, Z6
-	VMOVUPS        192(R8)(SI*1), Z16
-	VPERMB         Z16, Z13, Z17
-	VPADDB         Z17, Z15, Z15
-	VPERMB         Z16, Z14, Z16
-	VPADDB         Z16, Z6, Z6
-	VPDPBUSD       Z0, Z15, Z2
-	VPDPBUSD       Z0, Z6, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z6
-	VPERMB         Z6, Z7, Z7
-	VPERMB         Z6, Z8, Z6
-	VMOVUPS        64(R8)(SI*1), Z8
-	VPERMB         Z8, Z9, Z9
-	VPADDB         Z9, Z7, Z7
-	VPERMB         Z8, Z10, Z8
-	VPADDB         Z8, Z6, Z6
-	VMOVUPS        128(R8)(SI*1), Z8
-	VPERMB         Z8, Z11, Z9
-	VPADDB         Z9, Z7, Z7
-	VPERMB         Z8, Z12, Z8
-	VPADDB         Z8, Z6, Z6
-	VMOVUPS        192(R8)(SI*1), Z8
-	VPERMB         Z8, Z13, Z9
-	VPADDB         Z9, Z7, Z7
-	VPERMB         Z8, Z14, Z8
-	VPADDB         Z8, Z6, Z6
-	VPDPBUSD       Z0, Z7, Z4
-	VPDPBUSD       Z0, Z6, Z5
-	MOVQ           DI, SI
-	JMP            steps4
-
-steps4Done:
-steps1:
-	LEAQ           64(SI), DI
-	CMPQ           DI, DX
-	JG             steps1Done
-	VMOVUPS        nibbleGather<>+0(SB), Z6
-	VPERMB         (CX)(SI*1), Z6, Z6
-	VMOVUPS        nibbleSpread0<>+0(SB), Z7
-	VPMULTISHIFTQB Z6, Z7, Z7
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z7
-	VMOVUPS        nibbleSpread1<>+0(SB), Z8
-	VPMULTISHIFTQB Z6, Z8, Z8
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z8
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z6
-	VPERMB         Z6, Z7, Z9
-	VPERMB         Z6, Z8, Z6
-	VPDPBUSD       Z0, Z9, Z2
-	VPDPBUSD       Z0, Z6, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z6
-	VPERMB         Z6, Z7, Z7
-	VPERMB         Z6, Z8, Z6
-	VPDPBUSD       Z0, Z7, Z4
-	VPDPBUSD       Z0, Z6, Z5
-	MOVQ           DI, SI
-	JMP            steps1
-
-steps1Done:
-	ADDQ             DX, CX
-	MOVQ             scales_base+32(FP), SI
-	MOVQ             8(AX), DI
-	MOVQ             16(AX), R8
-	MOVQ             BX, R9
-	SHRQ             $0x03, R9
-	ADDQ             24(AX), R9
-	VBROADCASTSS     32(AX), Z6
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 36(AX), Z6, Z2
-	VMOVUPS          (DI)(BX*4), Z7
-	VFMADD132PS      (SI)(BX*4), Z7, Z2
-	VADDPS.BCST      40(AX), Z2, Z2
-	VMOVUPS          Z2, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
-	KMOVW            K1, (R9)
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 36(AX), Z6, Z3
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z3
-	VADDPS.BCST      40(AX), Z3, Z3
-	VMOVUPS          Z3, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             56(AX), DI
-	MOVQ             64(AX), R8
-	MOVQ             BX, R9
-	SHRQ             $0x03, R9
-	ADDQ             72(AX), R9
-	VBROADCASTSS     80(AX), Z2
-	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 84(AX), Z2, Z4
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z4
-	VADDPS.BCST      88(AX), Z4, Z4
-	VMOVUPS          Z4, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
-	KMOVW            K1, (R9)
-	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 84(AX), Z2, Z5
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z5
-	VADDPS.BCST      88(AX), Z5, Z5
-	VMOVUPS          Z5, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
-	KMOVW            K1, 2(R9)
-	ADDQ             $0x20, BX
-	MOVQ             scales_len+40(FP), SI
-	CMPQ             BX, SI
-	JL               block
-	VZEROUPPER
-	RET
-
 // func scan3AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI, MMX+
 TEXT ·scan3AVX512(SB), NOSPLIT, $0-64
 	MOVQ         args+0(FP), AX
 	MOVQ         codes_base+8(FP), CX
@@ -3146,413 +2837,163 @@ TEXT ·scan3AVX512(SB), NOSPLIT, $0-64
 	VPBROADCASTD BX, Z0
 	MOVL         $0x0f0f0f0f, BX
 	VPBROADCASTD BX, Z1
+	VMOVUPS      nibbleSpread0<>+0(SB), Z2
+	VMOVUPS      nibbleSpread1<>+0(SB), Z3
 	XORQ         BX, BX
 
 block:
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
-	VXORPS Z4, Z4, Z4
-	VXORPS Z5, Z5, Z5
-	VXORPS Z6, Z6, Z6
-	VXORPS Z7, Z7, Z7
-	XORQ   SI, SI
-
-steps4:
-	LEAQ           256(SI), DI
-	CMPQ           DI, DX
-	JG             steps4Done
-	VMOVUPS        nibbleGather<>+0(SB), Z8
-	VPERMB         (CX)(SI*1), Z8, Z8
-	VMOVUPS        nibbleSpread0<>+0(SB), Z9
-	VPMULTISHIFTQB Z8, Z9, Z9
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z9
-	VMOVUPS        nibbleSpread1<>+0(SB), Z10
-	VPMULTISHIFTQB Z8, Z10, Z10
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z10
-	VMOVUPS        nibbleGather<>+0(SB), Z8
-	VPERMB         64(CX)(SI*1), Z8, Z8
-	VMOVUPS        nibbleSpread0<>+0(SB), Z11
-	VPMULTISHIFTQB Z8, Z11, Z11
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z11
-	VMOVUPS        nibbleSpread1<>+0(SB), Z12
-	VPMULTISHIFTQB Z8, Z12, Z12
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z12
-	VMOVUPS        nibbleGather<>+0(SB), Z8
-	VPERMB         128(CX)(SI*1), Z8, Z8
-	VMOVUPS        nibbleSpread0<>+0(SB), Z13
-	VPMULTISHIFTQB Z8, Z13, Z13
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z13
-	VMOVUPS        nibbleSpread1<>+0(SB), Z14
-	VPMULTISHIFTQB Z8, Z14, Z14
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z14
-	VMOVUPS        nibbleGather<>+0(SB), Z8
-	VPERMB         192(CX)(SI*1), Z8, Z8
-	VMOVUPS        nibbleSpread0<>+0(SB), Z15
-	VPMULTISHIFTQB Z8, Z15, Z15
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z15
-	VMOVUPS        nibbleSpread1<>+0(SB), Z16
-	VPMULTISHIFTQB Z8, Z16, Z16
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z16
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z8
-	VPERMB         Z8, Z9, Z17
-	VPERMB         Z8, Z10, Z8
-	VMOVUPS        64(R8)(SI*1), Z18
-	VPERMB         Z18, Z11, Z19
-	VPADDB         Z19, Z17, Z17
-	VPERMB         Z18, Z12, Z18
-	VPADDB         Z18, Z8, Z8
-	VMOVUPS        128(R8)(SI*1), Z18
-	VPERMB         Z18, Z13, Z19
-	VPADDB         Z19, Z17, Z17
-	VPERMB         Z18, Z14, Z18
-	VPADDB         Z18, Z8, Z8
-	VMOVUPS        192(R8)(SI*1), Z18
-	VPERMB         Z18, Z15, Z19
-	VPADDB         Z19, Z17, Z17
-	VPERMB         Z18, Z16, Z18
-	VPADDB         Z18, Z8, Z8
-	VPDPBUSD       Z0, Z17, Z2
-	VPDPBUSD       Z0, Z8, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z8
-	VPERMB         Z8, Z9, Z17
-	VPERMB         Z8, Z10, Z8
-	VMOVUPS        64(R8)(SI*1), Z18
-	VPERMB         Z18, Z11, Z19
-	VPADDB         Z19, Z17, Z17
-	VPERMB         Z18, Z12, Z18
-	VPADDB         Z18, Z8, Z8
-	VMOVUPS        128(R8)(SI*1), Z18
-	VPERMB         Z18, Z13, Z19
-	VPADDB         Z19, Z17, Z17
-	VPERMB         Z18, Z14, Z18
-	VPADDB         Z18, Z8, Z8
-	VMOVUPS        192(R8)(SI*1), Z18
-	VPERMB         Z18, Z15, Z19
-	VPADDB         Z19, Z17, Z17
-	VPERMB         Z18, Z16, Z18
-	VPADDB         Z18, Z8, Z8
-	VPDPBUSD       Z0, Z17, Z4
-	VPDPBUSD       Z0, Z8, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z8
-	VPERMB         Z8, Z9, Z9
-	VPERMB         Z8, Z10, Z8
-	VMOVUPS        64(R8)(SI*1), Z10
-	VPERMB         Z10, Z11, Z11
-	VPADDB         Z11, Z9, Z9
-	VPERMB         Z10, Z12, Z10
-	VPADDB         Z10, Z8, Z8
-	VMOVUPS        128(R8)(SI*1), Z10
-	VPERMB         Z10, Z13, Z11
-	VPADDB         Z11, Z9, Z9
-	VPERMB         Z10, Z14, Z10
-	VPADDB         Z10, Z8, Z8
-	VMOVUPS        192(R8)(SI*1), Z10
-	VPERMB         Z10, Z15, Z11
-	VPADDB         Z11, Z9, Z9
-	VPERMB         Z10, Z16, Z10
-	VPADDB         Z10, Z8, Z8
-	VPDPBUSD       Z0, Z9, Z6
-	VPDPBUSD       Z0, Z8, Z7
-	MOVQ           DI, SI
-	JMP            steps4
-
-steps4Done:
-steps1:
-	LEAQ           64(SI), DI
-	CMPQ           DI, DX
-	JG             steps1Done
-	VMOVUPS        nibbleGather<>+0(SB), Z8
-	VPERMB         (CX)(SI*1), Z8, Z8
-	VMOVUPS        nibbleSpread0<>+0(SB), Z9
-	VPMULTISHIFTQB Z8, Z9, Z9
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z9
-	VMOVUPS        nibbleSpread1<>+0(SB), Z10
-	VPMULTISHIFTQB Z8, Z10, Z10
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z10
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z8
-	VPERMB         Z8, Z9, Z11
-	VPERMB         Z8, Z10, Z8
-	VPDPBUSD       Z0, Z11, Z2
-	VPDPBUSD       Z0, Z8, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z8
-	VPERMB         Z8, Z9, Z11
-	VPERMB         Z8, Z10, Z8
-	VPDPBUSD       Z0, Z11, Z4
-	VPDPBUSD       Z0, Z8, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z8
-	VPERMB         Z8, Z9, Z9
-	VPERMB         Z8, Z10, Z8
-	VPDPBUSD       Z0, Z9, Z6
-	VPDPBUSD       Z0, Z8, Z7
-	MOVQ           DI, SI
-	JMP            steps1
-
-steps1Done:
-	ADDQ             DX, CX
-	MOVQ             scales_base+32(FP), SI
-	MOVQ             8(AX), DI
-	MOVQ             16(AX), R8
-	MOVQ             BX, R9
-	SHRQ             $0x03, R9
-	ADDQ             24(AX), R9
-	VBROADCASTSS     32(AX), Z8
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 36(AX), Z8, Z2
-	VMOVUPS          (DI)(BX*4), Z9
-	VFMADD132PS      (SI)(BX*4), Z9, Z2
-	VADDPS.BCST      40(AX), Z2, Z2
-	VMOVUPS          Z2, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
-	KMOVW            K1, (R9)
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 36(AX), Z8, Z3
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z3
-	VADDPS.BCST      40(AX), Z3, Z3
-	VMOVUPS          Z3, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             56(AX), DI
-	MOVQ             64(AX), R8
-	MOVQ             BX, R9
-	SHRQ             $0x03, R9
-	ADDQ             72(AX), R9
-	VBROADCASTSS     80(AX), Z2
-	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 84(AX), Z2, Z4
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z4
-	VADDPS.BCST      88(AX), Z4, Z4
-	VMOVUPS          Z4, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
-	KMOVW            K1, (R9)
-	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 84(AX), Z2, Z5
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z5
-	VADDPS.BCST      88(AX), Z5, Z5
-	VMOVUPS          Z5, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             104(AX), DI
-	MOVQ             112(AX), R8
-	MOVQ             BX, R9
-	SHRQ             $0x03, R9
-	ADDQ             120(AX), R9
-	VBROADCASTSS     128(AX), Z2
-	VCVTDQ2PS        Z6, Z6
-	VFMADD213PS.BCST 132(AX), Z2, Z6
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z6
-	VADDPS.BCST      136(AX), Z6, Z6
-	VMOVUPS          Z6, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
-	KMOVW            K1, (R9)
-	VCVTDQ2PS        Z7, Z7
-	VFMADD213PS.BCST 132(AX), Z2, Z7
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z7
-	VADDPS.BCST      136(AX), Z7, Z7
-	VMOVUPS          Z7, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
-	KMOVW            K1, 2(R9)
-	ADDQ             $0x20, BX
-	MOVQ             scales_len+40(FP), SI
-	CMPQ             BX, SI
-	JL               block
-	VZEROUPPER
-	RET
-
-// func scan4AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
-TEXT ·scan4AVX512(SB), NOSPLIT, $0-64
-	MOVQ         args+0(FP), AX
-	MOVQ         codes_base+8(FP), CX
-	MOVQ         tableBytes+56(FP), DX
-	MOVL         $0x01010101, BX
-	VPBROADCASTD BX, Z0
-	MOVL         $0x0f0f0f0f, BX
-	VPBROADCASTD BX, Z1
-	XORQ         BX, BX
-
-block:
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
 	VXORPS Z7, Z7, Z7
 	VXORPS Z8, Z8, Z8
 	VXORPS Z9, Z9, Z9
+	LEAQ   (BX)(BX*1), DI
+	ANDQ   $0x000000c0, DI
 	XORQ   SI, SI
 
 steps4:
-	LEAQ           256(SI), DI
-	CMPQ           DI, DX
+	LEAQ           256(SI), R8
+	CMPQ           R8, DX
 	JG             steps4Done
 	VMOVUPS        nibbleGather<>+0(SB), Z10
-	VPERMB         (CX)(SI*1), Z10, Z10
-	VMOVUPS        nibbleSpread0<>+0(SB), Z11
-	VPMULTISHIFTQB Z10, Z11, Z11
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z11
-	VMOVUPS        nibbleSpread1<>+0(SB), Z12
-	VPMULTISHIFTQB Z10, Z12, Z12
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z12
-	VMOVUPS        nibbleGather<>+0(SB), Z10
-	VPERMB         64(CX)(SI*1), Z10, Z10
-	VMOVUPS        nibbleSpread0<>+0(SB), Z13
-	VPMULTISHIFTQB Z10, Z13, Z13
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z13
-	VMOVUPS        nibbleSpread1<>+0(SB), Z14
-	VPMULTISHIFTQB Z10, Z14, Z14
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z14
-	VMOVUPS        nibbleGather<>+0(SB), Z10
-	VPERMB         128(CX)(SI*1), Z10, Z10
-	VMOVUPS        nibbleSpread0<>+0(SB), Z15
-	VPMULTISHIFTQB Z10, Z15, Z15
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z15
-	VMOVUPS        nibbleSpread1<>+0(SB), Z16
-	VPMULTISHIFTQB Z10, Z16, Z16
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z16
-	VMOVUPS        nibbleGather<>+0(SB), Z10
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z11
+	PREFETCHT0     2048(CX)(SI*1)
+	VPERMB         (CX)(SI*1), Z10, Z12
+	VPMULTISHIFTQB Z12, Z2, Z13
+	VPTERNLOGD     $0xea, Z11, Z1, Z13
+	VPMULTISHIFTQB Z12, Z3, Z12
+	VPTERNLOGD     $0xea, Z11, Z1, Z12
+	PREFETCHT0     2112(CX)(SI*1)
+	VPERMB         64(CX)(SI*1), Z10, Z14
+	VPMULTISHIFTQB Z14, Z2, Z15
+	VPTERNLOGD     $0xea, Z11, Z1, Z15
+	VPMULTISHIFTQB Z14, Z3, Z14
+	VPTERNLOGD     $0xea, Z11, Z1, Z14
+	PREFETCHT0     2176(CX)(SI*1)
+	VPERMB         128(CX)(SI*1), Z10, Z16
+	VPMULTISHIFTQB Z16, Z2, Z17
+	VPTERNLOGD     $0xea, Z11, Z1, Z17
+	VPMULTISHIFTQB Z16, Z3, Z16
+	VPTERNLOGD     $0xea, Z11, Z1, Z16
+	PREFETCHT0     2240(CX)(SI*1)
 	VPERMB         192(CX)(SI*1), Z10, Z10
-	VMOVUPS        nibbleSpread0<>+0(SB), Z17
-	VPMULTISHIFTQB Z10, Z17, Z17
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z17
-	VMOVUPS        nibbleSpread1<>+0(SB), Z18
-	VPMULTISHIFTQB Z10, Z18, Z18
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z18
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z10
-	VPERMB         Z10, Z11, Z19
-	VPERMB         Z10, Z12, Z10
-	VMOVUPS        64(R8)(SI*1), Z20
-	VPERMB         Z20, Z13, Z21
-	VPADDB         Z21, Z19, Z19
-	VPERMB         Z20, Z14, Z20
-	VPADDB         Z20, Z10, Z10
-	VMOVUPS        128(R8)(SI*1), Z20
+	VPMULTISHIFTQB Z10, Z2, Z18
+	VPTERNLOGD     $0xea, Z11, Z1, Z18
+	VPMULTISHIFTQB Z10, Z3, Z10
+	VPTERNLOGD     $0xea, Z11, Z1, Z10
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z11
+	VPERMB         Z11, Z13, Z19
+	VPERMB         Z11, Z12, Z11
+	VMOVUPS        64(R9)(SI*1), Z20
 	VPERMB         Z20, Z15, Z21
 	VPADDB         Z21, Z19, Z19
-	VPERMB         Z20, Z16, Z20
-	VPADDB         Z20, Z10, Z10
-	VMOVUPS        192(R8)(SI*1), Z20
-	VPERMB         Z20, Z17, Z21
-	VPADDB         Z21, Z19, Z19
-	VPERMB         Z20, Z18, Z20
-	VPADDB         Z20, Z10, Z10
-	VPDPBUSD       Z0, Z19, Z2
-	VPDPBUSD       Z0, Z10, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z10
-	VPERMB         Z10, Z11, Z19
-	VPERMB         Z10, Z12, Z10
-	VMOVUPS        64(R8)(SI*1), Z20
-	VPERMB         Z20, Z13, Z21
-	VPADDB         Z21, Z19, Z19
 	VPERMB         Z20, Z14, Z20
-	VPADDB         Z20, Z10, Z10
-	VMOVUPS        128(R8)(SI*1), Z20
-	VPERMB         Z20, Z15, Z21
-	VPADDB         Z21, Z19, Z19
-	VPERMB         Z20, Z16, Z20
-	VPADDB         Z20, Z10, Z10
-	VMOVUPS        192(R8)(SI*1), Z20
+	VPADDB         Z20, Z11, Z11
+	VMOVUPS        128(R9)(SI*1), Z20
 	VPERMB         Z20, Z17, Z21
 	VPADDB         Z21, Z19, Z19
-	VPERMB         Z20, Z18, Z20
-	VPADDB         Z20, Z10, Z10
+	VPERMB         Z20, Z16, Z20
+	VPADDB         Z20, Z11, Z11
+	VMOVUPS        192(R9)(SI*1), Z20
+	VPERMB         Z20, Z18, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z10, Z20
+	VPADDB         Z20, Z11, Z11
 	VPDPBUSD       Z0, Z19, Z4
-	VPDPBUSD       Z0, Z10, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z10
-	VPERMB         Z10, Z11, Z19
-	VPERMB         Z10, Z12, Z10
-	VMOVUPS        64(R8)(SI*1), Z20
-	VPERMB         Z20, Z13, Z21
-	VPADDB         Z21, Z19, Z19
-	VPERMB         Z20, Z14, Z20
-	VPADDB         Z20, Z10, Z10
-	VMOVUPS        128(R8)(SI*1), Z20
+	VPDPBUSD       Z0, Z11, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z11
+	VPERMB         Z11, Z13, Z19
+	VPERMB         Z11, Z12, Z11
+	VMOVUPS        64(R9)(SI*1), Z20
 	VPERMB         Z20, Z15, Z21
 	VPADDB         Z21, Z19, Z19
-	VPERMB         Z20, Z16, Z20
-	VPADDB         Z20, Z10, Z10
-	VMOVUPS        192(R8)(SI*1), Z20
+	VPERMB         Z20, Z14, Z20
+	VPADDB         Z20, Z11, Z11
+	VMOVUPS        128(R9)(SI*1), Z20
 	VPERMB         Z20, Z17, Z21
 	VPADDB         Z21, Z19, Z19
-	VPERMB         Z20, Z18, Z20
-	VPADDB         Z20, Z10, Z10
+	VPERMB         Z20, Z16, Z20
+	VPADDB         Z20, Z11, Z11
+	VMOVUPS        192(R9)(SI*1), Z20
+	VPERMB         Z20, Z18, Z21
+	VPADDB         Z21, Z19, Z19
+	VPERMB         Z20, Z10, Z20
+	VPADDB         Z20, Z11, Z11
 	VPDPBUSD       Z0, Z19, Z6
-	VPDPBUSD       Z0, Z10, Z7
-	MOVQ           144(AX), R8
-	VMOVUPS        (R8)(SI*1), Z10
-	VPERMB         Z10, Z11, Z11
-	VPERMB         Z10, Z12, Z10
-	VMOVUPS        64(R8)(SI*1), Z12
-	VPERMB         Z12, Z13, Z13
-	VPADDB         Z13, Z11, Z11
+	VPDPBUSD       Z0, Z11, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z11
+	VPERMB         Z11, Z13, Z13
+	VPERMB         Z11, Z12, Z11
+	VMOVUPS        64(R9)(SI*1), Z12
+	VPERMB         Z12, Z15, Z15
+	VPADDB         Z15, Z13, Z13
 	VPERMB         Z12, Z14, Z12
-	VPADDB         Z12, Z10, Z10
-	VMOVUPS        128(R8)(SI*1), Z12
-	VPERMB         Z12, Z15, Z13
-	VPADDB         Z13, Z11, Z11
+	VPADDB         Z12, Z11, Z11
+	VMOVUPS        128(R9)(SI*1), Z12
+	VPERMB         Z12, Z17, Z14
+	VPADDB         Z14, Z13, Z13
 	VPERMB         Z12, Z16, Z12
-	VPADDB         Z12, Z10, Z10
-	VMOVUPS        192(R8)(SI*1), Z12
-	VPERMB         Z12, Z17, Z13
-	VPADDB         Z13, Z11, Z11
-	VPERMB         Z12, Z18, Z12
-	VPADDB         Z12, Z10, Z10
-	VPDPBUSD       Z0, Z11, Z8
-	VPDPBUSD       Z0, Z10, Z9
-	MOVQ           DI, SI
+	VPADDB         Z12, Z11, Z11
+	VMOVUPS        192(R9)(SI*1), Z12
+	VPERMB         Z12, Z18, Z14
+	VPADDB         Z14, Z13, Z13
+	VPERMB         Z12, Z10, Z10
+	VPADDB         Z10, Z11, Z11
+	VPDPBUSD       Z0, Z13, Z8
+	VPDPBUSD       Z0, Z11, Z9
+	ADDQ           $0x00000100, DI
+	MOVQ           R8, SI
 	JMP            steps4
 
 steps4Done:
 steps1:
-	LEAQ           64(SI), DI
-	CMPQ           DI, DX
+	LEAQ           64(SI), R8
+	CMPQ           R8, DX
 	JG             steps1Done
 	VMOVUPS        nibbleGather<>+0(SB), Z10
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z11
+	PREFETCHT0     2048(CX)(SI*1)
 	VPERMB         (CX)(SI*1), Z10, Z10
-	VMOVUPS        nibbleSpread0<>+0(SB), Z11
-	VPMULTISHIFTQB Z10, Z11, Z11
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z11
-	VMOVUPS        nibbleSpread1<>+0(SB), Z12
-	VPMULTISHIFTQB Z10, Z12, Z12
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z12
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z10
-	VPERMB         Z10, Z11, Z13
-	VPERMB         Z10, Z12, Z10
-	VPDPBUSD       Z0, Z13, Z2
-	VPDPBUSD       Z0, Z10, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z10
-	VPERMB         Z10, Z11, Z13
-	VPERMB         Z10, Z12, Z10
+	VPMULTISHIFTQB Z10, Z2, Z12
+	VPTERNLOGD     $0xea, Z11, Z1, Z12
+	VPMULTISHIFTQB Z10, Z3, Z10
+	VPTERNLOGD     $0xea, Z11, Z1, Z10
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z11
+	VPERMB         Z11, Z12, Z13
+	VPERMB         Z11, Z10, Z11
 	VPDPBUSD       Z0, Z13, Z4
-	VPDPBUSD       Z0, Z10, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z10
-	VPERMB         Z10, Z11, Z13
-	VPERMB         Z10, Z12, Z10
+	VPDPBUSD       Z0, Z11, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z11
+	VPERMB         Z11, Z12, Z13
+	VPERMB         Z11, Z10, Z11
 	VPDPBUSD       Z0, Z13, Z6
-	VPDPBUSD       Z0, Z10, Z7
-	MOVQ           144(AX), R8
-	VMOVUPS        (R8)(SI*1), Z10
-	VPERMB         Z10, Z11, Z11
-	VPERMB         Z10, Z12, Z10
-	VPDPBUSD       Z0, Z11, Z8
+	VPDPBUSD       Z0, Z11, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z11
+	VPERMB         Z11, Z12, Z12
+	VPERMB         Z11, Z10, Z10
+	VPDPBUSD       Z0, Z12, Z8
 	VPDPBUSD       Z0, Z10, Z9
-	MOVQ           DI, SI
+	ADDQ           $0x00000040, DI
+	MOVQ           R8, SI
 	JMP            steps1
 
 steps1Done:
@@ -3564,88 +3005,66 @@ steps1Done:
 	SHRQ             $0x03, R9
 	ADDQ             24(AX), R9
 	VBROADCASTSS     32(AX), Z10
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 36(AX), Z10, Z2
-	VMOVUPS          (DI)(BX*4), Z11
-	VFMADD132PS      (SI)(BX*4), Z11, Z2
-	VADDPS.BCST      40(AX), Z2, Z2
-	VMOVUPS          Z2, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
-	KMOVW            K1, (R9)
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 36(AX), Z10, Z3
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z3
-	VADDPS.BCST      40(AX), Z3, Z3
-	VMOVUPS          Z3, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             56(AX), DI
-	MOVQ             64(AX), R8
-	MOVQ             BX, R9
-	SHRQ             $0x03, R9
-	ADDQ             72(AX), R9
-	VBROADCASTSS     80(AX), Z2
 	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 84(AX), Z2, Z4
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z4
-	VADDPS.BCST      88(AX), Z4, Z4
+	VFMADD213PS.BCST 36(AX), Z10, Z4
+	VMOVUPS          (DI)(BX*4), Z11
+	VFMADD132PS      (SI)(BX*4), Z11, Z4
+	VADDPS.BCST      40(AX), Z4, Z4
 	VMOVUPS          Z4, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 44(AX), Z4, K1
 	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 84(AX), Z2, Z5
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z5
-	VADDPS.BCST      88(AX), Z5, Z5
+	VFMADD213PS.BCST 36(AX), Z10, Z5
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z5
+	VADDPS.BCST      40(AX), Z5, Z5
 	VMOVUPS          Z5, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             104(AX), DI
-	MOVQ             112(AX), R8
+	VCMPPS.BCST      $0x1a, 44(AX), Z5, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             64(AX), DI
+	MOVQ             72(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             120(AX), R9
-	VBROADCASTSS     128(AX), Z2
+	ADDQ             80(AX), R9
+	VBROADCASTSS     88(AX), Z4
 	VCVTDQ2PS        Z6, Z6
-	VFMADD213PS.BCST 132(AX), Z2, Z6
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z6
-	VADDPS.BCST      136(AX), Z6, Z6
+	VFMADD213PS.BCST 92(AX), Z4, Z6
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z6
+	VADDPS.BCST      96(AX), Z6, Z6
 	VMOVUPS          Z6, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 100(AX), Z6, K1
 	VCVTDQ2PS        Z7, Z7
-	VFMADD213PS.BCST 132(AX), Z2, Z7
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z7
-	VADDPS.BCST      136(AX), Z7, Z7
+	VFMADD213PS.BCST 92(AX), Z4, Z7
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z7
+	VADDPS.BCST      96(AX), Z7, Z7
 	VMOVUPS          Z7, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             152(AX), DI
-	MOVQ             160(AX), R8
+	VCMPPS.BCST      $0x1a, 100(AX), Z7, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             120(AX), DI
+	MOVQ             128(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             168(AX), R9
-	VBROADCASTSS     176(AX), Z2
+	ADDQ             136(AX), R9
+	VBROADCASTSS     144(AX), Z4
 	VCVTDQ2PS        Z8, Z8
-	VFMADD213PS.BCST 180(AX), Z2, Z8
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z8
-	VADDPS.BCST      184(AX), Z8, Z8
+	VFMADD213PS.BCST 148(AX), Z4, Z8
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z8
+	VADDPS.BCST      152(AX), Z8, Z8
 	VMOVUPS          Z8, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 188(AX), Z8, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 156(AX), Z8, K1
 	VCVTDQ2PS        Z9, Z9
-	VFMADD213PS.BCST 180(AX), Z2, Z9
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z9
-	VADDPS.BCST      184(AX), Z9, Z9
+	VFMADD213PS.BCST 148(AX), Z4, Z9
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z9
+	VADDPS.BCST      152(AX), Z9, Z9
 	VMOVUPS          Z9, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 188(AX), Z9, K1
-	KMOVW            K1, 2(R9)
+	VCMPPS.BCST      $0x1a, 156(AX), Z9, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
 	ADDQ             $0x20, BX
 	MOVQ             scales_len+40(FP), SI
 	CMPQ             BX, SI
@@ -3653,9 +3072,9 @@ steps1Done:
 	VZEROUPPER
 	RET
 
-// func scan5AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
-TEXT ·scan5AVX512(SB), NOSPLIT, $0-64
+// func scan4AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI, MMX+
+TEXT ·scan4AVX512(SB), NOSPLIT, $0-64
 	MOVQ         args+0(FP), AX
 	MOVQ         codes_base+8(FP), CX
 	MOVQ         tableBytes+56(FP), DX
@@ -3663,11 +3082,11 @@ TEXT ·scan5AVX512(SB), NOSPLIT, $0-64
 	VPBROADCASTD BX, Z0
 	MOVL         $0x0f0f0f0f, BX
 	VPBROADCASTD BX, Z1
+	VMOVUPS      nibbleSpread0<>+0(SB), Z2
+	VMOVUPS      nibbleSpread1<>+0(SB), Z3
 	XORQ         BX, BX
 
 block:
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -3676,196 +3095,183 @@ block:
 	VXORPS Z9, Z9, Z9
 	VXORPS Z10, Z10, Z10
 	VXORPS Z11, Z11, Z11
+	LEAQ   (BX)(BX*1), DI
+	ANDQ   $0x000000c0, DI
 	XORQ   SI, SI
 
 steps4:
-	LEAQ           256(SI), DI
-	CMPQ           DI, DX
+	LEAQ           256(SI), R8
+	CMPQ           R8, DX
 	JG             steps4Done
 	VMOVUPS        nibbleGather<>+0(SB), Z12
-	VPERMB         (CX)(SI*1), Z12, Z12
-	VMOVUPS        nibbleSpread0<>+0(SB), Z13
-	VPMULTISHIFTQB Z12, Z13, Z13
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z13
-	VMOVUPS        nibbleSpread1<>+0(SB), Z14
-	VPMULTISHIFTQB Z12, Z14, Z14
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z14
-	VMOVUPS        nibbleGather<>+0(SB), Z12
-	VPERMB         64(CX)(SI*1), Z12, Z12
-	VMOVUPS        nibbleSpread0<>+0(SB), Z15
-	VPMULTISHIFTQB Z12, Z15, Z15
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z15
-	VMOVUPS        nibbleSpread1<>+0(SB), Z16
-	VPMULTISHIFTQB Z12, Z16, Z16
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z16
-	VMOVUPS        nibbleGather<>+0(SB), Z12
-	VPERMB         128(CX)(SI*1), Z12, Z12
-	VMOVUPS        nibbleSpread0<>+0(SB), Z17
-	VPMULTISHIFTQB Z12, Z17, Z17
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z17
-	VMOVUPS        nibbleSpread1<>+0(SB), Z18
-	VPMULTISHIFTQB Z12, Z18, Z18
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z18
-	VMOVUPS        nibbleGather<>+0(SB), Z12
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z13
+	PREFETCHT0     2048(CX)(SI*1)
+	VPERMB         (CX)(SI*1), Z12, Z14
+	VPMULTISHIFTQB Z14, Z2, Z15
+	VPTERNLOGD     $0xea, Z13, Z1, Z15
+	VPMULTISHIFTQB Z14, Z3, Z14
+	VPTERNLOGD     $0xea, Z13, Z1, Z14
+	PREFETCHT0     2112(CX)(SI*1)
+	VPERMB         64(CX)(SI*1), Z12, Z16
+	VPMULTISHIFTQB Z16, Z2, Z17
+	VPTERNLOGD     $0xea, Z13, Z1, Z17
+	VPMULTISHIFTQB Z16, Z3, Z16
+	VPTERNLOGD     $0xea, Z13, Z1, Z16
+	PREFETCHT0     2176(CX)(SI*1)
+	VPERMB         128(CX)(SI*1), Z12, Z18
+	VPMULTISHIFTQB Z18, Z2, Z19
+	VPTERNLOGD     $0xea, Z13, Z1, Z19
+	VPMULTISHIFTQB Z18, Z3, Z18
+	VPTERNLOGD     $0xea, Z13, Z1, Z18
+	PREFETCHT0     2240(CX)(SI*1)
 	VPERMB         192(CX)(SI*1), Z12, Z12
-	VMOVUPS        nibbleSpread0<>+0(SB), Z19
-	VPMULTISHIFTQB Z12, Z19, Z19
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z19
-	VMOVUPS        nibbleSpread1<>+0(SB), Z20
-	VPMULTISHIFTQB Z12, Z20, Z20
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z20
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z12
-	VPERMB         Z12, Z13, Z21
-	VPERMB         Z12, Z14, Z12
-	VMOVUPS        64(R8)(SI*1), Z22
-	VPERMB         Z22, Z15, Z23
-	VPADDB         Z23, Z21, Z21
-	VPERMB         Z22, Z16, Z22
-	VPADDB         Z22, Z12, Z12
-	VMOVUPS        128(R8)(SI*1), Z22
+	VPMULTISHIFTQB Z12, Z2, Z20
+	VPTERNLOGD     $0xea, Z13, Z1, Z20
+	VPMULTISHIFTQB Z12, Z3, Z12
+	VPTERNLOGD     $0xea, Z13, Z1, Z12
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z13
+	VPERMB         Z13, Z15, Z21
+	VPERMB         Z13, Z14, Z13
+	VMOVUPS        64(R9)(SI*1), Z22
 	VPERMB         Z22, Z17, Z23
 	VPADDB         Z23, Z21, Z21
-	VPERMB         Z22, Z18, Z22
-	VPADDB         Z22, Z12, Z12
-	VMOVUPS        192(R8)(SI*1), Z22
-	VPERMB         Z22, Z19, Z23
-	VPADDB         Z23, Z21, Z21
-	VPERMB         Z22, Z20, Z22
-	VPADDB         Z22, Z12, Z12
-	VPDPBUSD       Z0, Z21, Z2
-	VPDPBUSD       Z0, Z12, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z12
-	VPERMB         Z12, Z13, Z21
-	VPERMB         Z12, Z14, Z12
-	VMOVUPS        64(R8)(SI*1), Z22
-	VPERMB         Z22, Z15, Z23
-	VPADDB         Z23, Z21, Z21
 	VPERMB         Z22, Z16, Z22
-	VPADDB         Z22, Z12, Z12
-	VMOVUPS        128(R8)(SI*1), Z22
-	VPERMB         Z22, Z17, Z23
-	VPADDB         Z23, Z21, Z21
-	VPERMB         Z22, Z18, Z22
-	VPADDB         Z22, Z12, Z12
-	VMOVUPS        192(R8)(SI*1), Z22
+	VPADDB         Z22, Z13, Z13
+	VMOVUPS        128(R9)(SI*1), Z22
 	VPERMB         Z22, Z19, Z23
 	VPADDB         Z23, Z21, Z21
-	VPERMB         Z22, Z20, Z22
-	VPADDB         Z22, Z12, Z12
+	VPERMB         Z22, Z18, Z22
+	VPADDB         Z22, Z13, Z13
+	VMOVUPS        192(R9)(SI*1), Z22
+	VPERMB         Z22, Z20, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z12, Z22
+	VPADDB         Z22, Z13, Z13
 	VPDPBUSD       Z0, Z21, Z4
-	VPDPBUSD       Z0, Z12, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z12
-	VPERMB         Z12, Z13, Z21
-	VPERMB         Z12, Z14, Z12
-	VMOVUPS        64(R8)(SI*1), Z22
-	VPERMB         Z22, Z15, Z23
-	VPADDB         Z23, Z21, Z21
-	VPERMB         Z22, Z16, Z22
-	VPADDB         Z22, Z12, Z12
-	VMOVUPS        128(R8)(SI*1), Z22
+	VPDPBUSD       Z0, Z13, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z13
+	VPERMB         Z13, Z15, Z21
+	VPERMB         Z13, Z14, Z13
+	VMOVUPS        64(R9)(SI*1), Z22
 	VPERMB         Z22, Z17, Z23
 	VPADDB         Z23, Z21, Z21
-	VPERMB         Z22, Z18, Z22
-	VPADDB         Z22, Z12, Z12
-	VMOVUPS        192(R8)(SI*1), Z22
+	VPERMB         Z22, Z16, Z22
+	VPADDB         Z22, Z13, Z13
+	VMOVUPS        128(R9)(SI*1), Z22
 	VPERMB         Z22, Z19, Z23
 	VPADDB         Z23, Z21, Z21
-	VPERMB         Z22, Z20, Z22
-	VPADDB         Z22, Z12, Z12
+	VPERMB         Z22, Z18, Z22
+	VPADDB         Z22, Z13, Z13
+	VMOVUPS        192(R9)(SI*1), Z22
+	VPERMB         Z22, Z20, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z12, Z22
+	VPADDB         Z22, Z13, Z13
 	VPDPBUSD       Z0, Z21, Z6
-	VPDPBUSD       Z0, Z12, Z7
-	MOVQ           144(AX), R8
-	VMOVUPS        (R8)(SI*1), Z12
-	VPERMB         Z12, Z13, Z21
-	VPERMB         Z12, Z14, Z12
-	VMOVUPS        64(R8)(SI*1), Z22
-	VPERMB         Z22, Z15, Z23
-	VPADDB         Z23, Z21, Z21
-	VPERMB         Z22, Z16, Z22
-	VPADDB         Z22, Z12, Z12
-	VMOVUPS        128(R8)(SI*1), Z22
+	VPDPBUSD       Z0, Z13, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z13
+	VPERMB         Z13, Z15, Z21
+	VPERMB         Z13, Z14, Z13
+	VMOVUPS        64(R9)(SI*1), Z22
 	VPERMB         Z22, Z17, Z23
 	VPADDB         Z23, Z21, Z21
-	VPERMB         Z22, Z18, Z22
-	VPADDB         Z22, Z12, Z12
-	VMOVUPS        192(R8)(SI*1), Z22
+	VPERMB         Z22, Z16, Z22
+	VPADDB         Z22, Z13, Z13
+	VMOVUPS        128(R9)(SI*1), Z22
 	VPERMB         Z22, Z19, Z23
 	VPADDB         Z23, Z21, Z21
-	VPERMB         Z22, Z20, Z22
-	VPADDB         Z22, Z12, Z12
+	VPERMB         Z22, Z18, Z22
+	VPADDB         Z22, Z13, Z13
+	VMOVUPS        192(R9)(SI*1), Z22
+	VPERMB         Z22, Z20, Z23
+	VPADDB         Z23, Z21, Z21
+	VPERMB         Z22, Z12, Z22
+	VPADDB         Z22, Z13, Z13
 	VPDPBUSD       Z0, Z21, Z8
-	VPDPBUSD       Z0, Z12, Z9
-	MOVQ           192(AX), R8
-	VMOVUPS        (R8)(SI*1), Z12
-	VPERMB         Z12, Z13, Z13
-	VPERMB         Z12, Z14, Z12
-	VMOVUPS        64(R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z15
-	VPADDB         Z15, Z13, Z13
+	VPDPBUSD       Z0, Z13, Z9
+	MOVQ           216(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           168(AX), R9
+	VMOVUPS        (R9)(SI*1), Z13
+	VPERMB         Z13, Z15, Z15
+	VPERMB         Z13, Z14, Z13
+	VMOVUPS        64(R9)(SI*1), Z14
+	VPERMB         Z14, Z17, Z17
+	VPADDB         Z17, Z15, Z15
 	VPERMB         Z14, Z16, Z14
-	VPADDB         Z14, Z12, Z12
-	VMOVUPS        128(R8)(SI*1), Z14
-	VPERMB         Z14, Z17, Z15
-	VPADDB         Z15, Z13, Z13
+	VPADDB         Z14, Z13, Z13
+	VMOVUPS        128(R9)(SI*1), Z14
+	VPERMB         Z14, Z19, Z16
+	VPADDB         Z16, Z15, Z15
 	VPERMB         Z14, Z18, Z14
-	VPADDB         Z14, Z12, Z12
-	VMOVUPS        192(R8)(SI*1), Z14
-	VPERMB         Z14, Z19, Z15
-	VPADDB         Z15, Z13, Z13
-	VPERMB         Z14, Z20, Z14
-	VPADDB         Z14, Z12, Z12
-	VPDPBUSD       Z0, Z13, Z10
-	VPDPBUSD       Z0, Z12, Z11
-	MOVQ           DI, SI
+	VPADDB         Z14, Z13, Z13
+	VMOVUPS        192(R9)(SI*1), Z14
+	VPERMB         Z14, Z20, Z16
+	VPADDB         Z16, Z15, Z15
+	VPERMB         Z14, Z12, Z12
+	VPADDB         Z12, Z13, Z13
+	VPDPBUSD       Z0, Z15, Z10
+	VPDPBUSD       Z0, Z13, Z11
+	ADDQ           $0x00000100, DI
+	MOVQ           R8, SI
 	JMP            steps4
 
 steps4Done:
 steps1:
-	LEAQ           64(SI), DI
-	CMPQ           DI, DX
+	LEAQ           64(SI), R8
+	CMPQ           R8, DX
 	JG             steps1Done
 	VMOVUPS        nibbleGather<>+0(SB), Z12
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z13
+	PREFETCHT0     2048(CX)(SI*1)
 	VPERMB         (CX)(SI*1), Z12, Z12
-	VMOVUPS        nibbleSpread0<>+0(SB), Z13
-	VPMULTISHIFTQB Z12, Z13, Z13
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z13
-	VMOVUPS        nibbleSpread1<>+0(SB), Z14
-	VPMULTISHIFTQB Z12, Z14, Z14
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z14
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z12
-	VPERMB         Z12, Z13, Z15
-	VPERMB         Z12, Z14, Z12
-	VPDPBUSD       Z0, Z15, Z2
-	VPDPBUSD       Z0, Z12, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z12
-	VPERMB         Z12, Z13, Z15
-	VPERMB         Z12, Z14, Z12
+	VPMULTISHIFTQB Z12, Z2, Z14
+	VPTERNLOGD     $0xea, Z13, Z1, Z14
+	VPMULTISHIFTQB Z12, Z3, Z12
+	VPTERNLOGD     $0xea, Z13, Z1, Z12
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z13
+	VPERMB         Z13, Z14, Z15
+	VPERMB         Z13, Z12, Z13
 	VPDPBUSD       Z0, Z15, Z4
-	VPDPBUSD       Z0, Z12, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z12
-	VPERMB         Z12, Z13, Z15
-	VPERMB         Z12, Z14, Z12
+	VPDPBUSD       Z0, Z13, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z13
+	VPERMB         Z13, Z14, Z15
+	VPERMB         Z13, Z12, Z13
 	VPDPBUSD       Z0, Z15, Z6
-	VPDPBUSD       Z0, Z12, Z7
-	MOVQ           144(AX), R8
-	VMOVUPS        (R8)(SI*1), Z12
-	VPERMB         Z12, Z13, Z15
-	VPERMB         Z12, Z14, Z12
+	VPDPBUSD       Z0, Z13, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z13
+	VPERMB         Z13, Z14, Z15
+	VPERMB         Z13, Z12, Z13
 	VPDPBUSD       Z0, Z15, Z8
-	VPDPBUSD       Z0, Z12, Z9
-	MOVQ           192(AX), R8
-	VMOVUPS        (R8)(SI*1), Z12
-	VPERMB         Z12, Z13, Z13
-	VPERMB         Z12, Z14, Z12
-	VPDPBUSD       Z0, Z13, Z10
+	VPDPBUSD       Z0, Z13, Z9
+	MOVQ           216(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           168(AX), R9
+	VMOVUPS        (R9)(SI*1), Z13
+	VPERMB         Z13, Z14, Z14
+	VPERMB         Z13, Z12, Z12
+	VPDPBUSD       Z0, Z14, Z10
 	VPDPBUSD       Z0, Z12, Z11
-	MOVQ           DI, SI
+	ADDQ           $0x00000040, DI
+	MOVQ           R8, SI
 	JMP            steps1
 
 steps1Done:
@@ -3877,110 +3283,88 @@ steps1Done:
 	SHRQ             $0x03, R9
 	ADDQ             24(AX), R9
 	VBROADCASTSS     32(AX), Z12
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 36(AX), Z12, Z2
-	VMOVUPS          (DI)(BX*4), Z13
-	VFMADD132PS      (SI)(BX*4), Z13, Z2
-	VADDPS.BCST      40(AX), Z2, Z2
-	VMOVUPS          Z2, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
-	KMOVW            K1, (R9)
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 36(AX), Z12, Z3
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z3
-	VADDPS.BCST      40(AX), Z3, Z3
-	VMOVUPS          Z3, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             56(AX), DI
-	MOVQ             64(AX), R8
-	MOVQ             BX, R9
-	SHRQ             $0x03, R9
-	ADDQ             72(AX), R9
-	VBROADCASTSS     80(AX), Z2
 	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 84(AX), Z2, Z4
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z4
-	VADDPS.BCST      88(AX), Z4, Z4
+	VFMADD213PS.BCST 36(AX), Z12, Z4
+	VMOVUPS          (DI)(BX*4), Z13
+	VFMADD132PS      (SI)(BX*4), Z13, Z4
+	VADDPS.BCST      40(AX), Z4, Z4
 	VMOVUPS          Z4, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 44(AX), Z4, K1
 	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 84(AX), Z2, Z5
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z5
-	VADDPS.BCST      88(AX), Z5, Z5
+	VFMADD213PS.BCST 36(AX), Z12, Z5
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z5
+	VADDPS.BCST      40(AX), Z5, Z5
 	VMOVUPS          Z5, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             104(AX), DI
-	MOVQ             112(AX), R8
+	VCMPPS.BCST      $0x1a, 44(AX), Z5, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             64(AX), DI
+	MOVQ             72(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             120(AX), R9
-	VBROADCASTSS     128(AX), Z2
+	ADDQ             80(AX), R9
+	VBROADCASTSS     88(AX), Z4
 	VCVTDQ2PS        Z6, Z6
-	VFMADD213PS.BCST 132(AX), Z2, Z6
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z6
-	VADDPS.BCST      136(AX), Z6, Z6
+	VFMADD213PS.BCST 92(AX), Z4, Z6
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z6
+	VADDPS.BCST      96(AX), Z6, Z6
 	VMOVUPS          Z6, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 100(AX), Z6, K1
 	VCVTDQ2PS        Z7, Z7
-	VFMADD213PS.BCST 132(AX), Z2, Z7
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z7
-	VADDPS.BCST      136(AX), Z7, Z7
+	VFMADD213PS.BCST 92(AX), Z4, Z7
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z7
+	VADDPS.BCST      96(AX), Z7, Z7
 	VMOVUPS          Z7, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             152(AX), DI
-	MOVQ             160(AX), R8
+	VCMPPS.BCST      $0x1a, 100(AX), Z7, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             120(AX), DI
+	MOVQ             128(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             168(AX), R9
-	VBROADCASTSS     176(AX), Z2
+	ADDQ             136(AX), R9
+	VBROADCASTSS     144(AX), Z4
 	VCVTDQ2PS        Z8, Z8
-	VFMADD213PS.BCST 180(AX), Z2, Z8
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z8
-	VADDPS.BCST      184(AX), Z8, Z8
+	VFMADD213PS.BCST 148(AX), Z4, Z8
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z8
+	VADDPS.BCST      152(AX), Z8, Z8
 	VMOVUPS          Z8, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 188(AX), Z8, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 156(AX), Z8, K1
 	VCVTDQ2PS        Z9, Z9
-	VFMADD213PS.BCST 180(AX), Z2, Z9
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z9
-	VADDPS.BCST      184(AX), Z9, Z9
+	VFMADD213PS.BCST 148(AX), Z4, Z9
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z9
+	VADDPS.BCST      152(AX), Z9, Z9
 	VMOVUPS          Z9, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 188(AX), Z9, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             200(AX), DI
-	MOVQ             208(AX), R8
+	VCMPPS.BCST      $0x1a, 156(AX), Z9, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             176(AX), DI
+	MOVQ             184(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             216(AX), R9
-	VBROADCASTSS     224(AX), Z2
+	ADDQ             192(AX), R9
+	VBROADCASTSS     200(AX), Z4
 	VCVTDQ2PS        Z10, Z10
-	VFMADD213PS.BCST 228(AX), Z2, Z10
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z10
-	VADDPS.BCST      232(AX), Z10, Z10
+	VFMADD213PS.BCST 204(AX), Z4, Z10
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z10
+	VADDPS.BCST      208(AX), Z10, Z10
 	VMOVUPS          Z10, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 236(AX), Z10, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 212(AX), Z10, K1
 	VCVTDQ2PS        Z11, Z11
-	VFMADD213PS.BCST 228(AX), Z2, Z11
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z11
-	VADDPS.BCST      232(AX), Z11, Z11
+	VFMADD213PS.BCST 204(AX), Z4, Z11
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z11
+	VADDPS.BCST      208(AX), Z11, Z11
 	VMOVUPS          Z11, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 236(AX), Z11, K1
-	KMOVW            K1, 2(R9)
+	VCMPPS.BCST      $0x1a, 212(AX), Z11, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
 	ADDQ             $0x20, BX
 	MOVQ             scales_len+40(FP), SI
 	CMPQ             BX, SI
@@ -3988,9 +3372,9 @@ steps1Done:
 	VZEROUPPER
 	RET
 
-// func scan6AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
-TEXT ·scan6AVX512(SB), NOSPLIT, $0-64
+// func scan5AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI, MMX+
+TEXT ·scan5AVX512(SB), NOSPLIT, $0-64
 	MOVQ         args+0(FP), AX
 	MOVQ         codes_base+8(FP), CX
 	MOVQ         tableBytes+56(FP), DX
@@ -3998,11 +3382,11 @@ TEXT ·scan6AVX512(SB), NOSPLIT, $0-64
 	VPBROADCASTD BX, Z0
 	MOVL         $0x0f0f0f0f, BX
 	VPBROADCASTD BX, Z1
+	VMOVUPS      nibbleSpread0<>+0(SB), Z2
+	VMOVUPS      nibbleSpread1<>+0(SB), Z3
 	XORQ         BX, BX
 
 block:
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -4013,223 +3397,214 @@ block:
 	VXORPS Z11, Z11, Z11
 	VXORPS Z12, Z12, Z12
 	VXORPS Z13, Z13, Z13
+	LEAQ   (BX)(BX*1), DI
+	ANDQ   $0x000000c0, DI
 	XORQ   SI, SI
 
 steps4:
-	LEAQ           256(SI), DI
-	CMPQ           DI, DX
+	LEAQ           256(SI), R8
+	CMPQ           R8, DX
 	JG             steps4Done
 	VMOVUPS        nibbleGather<>+0(SB), Z14
-	VPERMB         (CX)(SI*1), Z14, Z14
-	VMOVUPS        nibbleSpread0<>+0(SB), Z15
-	VPMULTISHIFTQB Z14, Z15, Z15
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z15
-	VMOVUPS        nibbleSpread1<>+0(SB), Z16
-	VPMULTISHIFTQB Z14, Z16, Z16
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z16
-	VMOVUPS        nibbleGather<>+0(SB), Z14
-	VPERMB         64(CX)(SI*1), Z14, Z14
-	VMOVUPS        nibbleSpread0<>+0(SB), Z17
-	VPMULTISHIFTQB Z14, Z17, Z17
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z17
-	VMOVUPS        nibbleSpread1<>+0(SB), Z18
-	VPMULTISHIFTQB Z14, Z18, Z18
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z18
-	VMOVUPS        nibbleGather<>+0(SB), Z14
-	VPERMB         128(CX)(SI*1), Z14, Z14
-	VMOVUPS        nibbleSpread0<>+0(SB), Z19
-	VPMULTISHIFTQB Z14, Z19, Z19
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z19
-	VMOVUPS        nibbleSpread1<>+0(SB), Z20
-	VPMULTISHIFTQB Z14, Z20, Z20
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z20
-	VMOVUPS        nibbleGather<>+0(SB), Z14
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z15
+	PREFETCHT0     2048(CX)(SI*1)
+	VPERMB         (CX)(SI*1), Z14, Z16
+	VPMULTISHIFTQB Z16, Z2, Z17
+	VPTERNLOGD     $0xea, Z15, Z1, Z17
+	VPMULTISHIFTQB Z16, Z3, Z16
+	VPTERNLOGD     $0xea, Z15, Z1, Z16
+	PREFETCHT0     2112(CX)(SI*1)
+	VPERMB         64(CX)(SI*1), Z14, Z18
+	VPMULTISHIFTQB Z18, Z2, Z19
+	VPTERNLOGD     $0xea, Z15, Z1, Z19
+	VPMULTISHIFTQB Z18, Z3, Z18
+	VPTERNLOGD     $0xea, Z15, Z1, Z18
+	PREFETCHT0     2176(CX)(SI*1)
+	VPERMB         128(CX)(SI*1), Z14, Z20
+	VPMULTISHIFTQB Z20, Z2, Z21
+	VPTERNLOGD     $0xea, Z15, Z1, Z21
+	VPMULTISHIFTQB Z20, Z3, Z20
+	VPTERNLOGD     $0xea, Z15, Z1, Z20
+	PREFETCHT0     2240(CX)(SI*1)
 	VPERMB         192(CX)(SI*1), Z14, Z14
-	VMOVUPS        nibbleSpread0<>+0(SB), Z21
-	VPMULTISHIFTQB Z14, Z21, Z21
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z21
-	VMOVUPS        nibbleSpread1<>+0(SB), Z22
-	VPMULTISHIFTQB Z14, Z22, Z22
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z22
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z23
-	VPERMB         Z14, Z16, Z14
-	VMOVUPS        64(R8)(SI*1), Z24
-	VPERMB         Z24, Z17, Z25
-	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z18, Z24
-	VPADDB         Z24, Z14, Z14
-	VMOVUPS        128(R8)(SI*1), Z24
+	VPMULTISHIFTQB Z14, Z2, Z22
+	VPTERNLOGD     $0xea, Z15, Z1, Z22
+	VPMULTISHIFTQB Z14, Z3, Z14
+	VPTERNLOGD     $0xea, Z15, Z1, Z14
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z15
+	VPERMB         Z15, Z17, Z23
+	VPERMB         Z15, Z16, Z15
+	VMOVUPS        64(R9)(SI*1), Z24
 	VPERMB         Z24, Z19, Z25
 	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z20, Z24
-	VPADDB         Z24, Z14, Z14
-	VMOVUPS        192(R8)(SI*1), Z24
-	VPERMB         Z24, Z21, Z25
-	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z22, Z24
-	VPADDB         Z24, Z14, Z14
-	VPDPBUSD       Z0, Z23, Z2
-	VPDPBUSD       Z0, Z14, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z23
-	VPERMB         Z14, Z16, Z14
-	VMOVUPS        64(R8)(SI*1), Z24
-	VPERMB         Z24, Z17, Z25
-	VPADDB         Z25, Z23, Z23
 	VPERMB         Z24, Z18, Z24
-	VPADDB         Z24, Z14, Z14
-	VMOVUPS        128(R8)(SI*1), Z24
-	VPERMB         Z24, Z19, Z25
-	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z20, Z24
-	VPADDB         Z24, Z14, Z14
-	VMOVUPS        192(R8)(SI*1), Z24
+	VPADDB         Z24, Z15, Z15
+	VMOVUPS        128(R9)(SI*1), Z24
 	VPERMB         Z24, Z21, Z25
 	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z22, Z24
-	VPADDB         Z24, Z14, Z14
+	VPERMB         Z24, Z20, Z24
+	VPADDB         Z24, Z15, Z15
+	VMOVUPS        192(R9)(SI*1), Z24
+	VPERMB         Z24, Z22, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z14, Z24
+	VPADDB         Z24, Z15, Z15
 	VPDPBUSD       Z0, Z23, Z4
-	VPDPBUSD       Z0, Z14, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z23
-	VPERMB         Z14, Z16, Z14
-	VMOVUPS        64(R8)(SI*1), Z24
-	VPERMB         Z24, Z17, Z25
-	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z18, Z24
-	VPADDB         Z24, Z14, Z14
-	VMOVUPS        128(R8)(SI*1), Z24
+	VPDPBUSD       Z0, Z15, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z15
+	VPERMB         Z15, Z17, Z23
+	VPERMB         Z15, Z16, Z15
+	VMOVUPS        64(R9)(SI*1), Z24
 	VPERMB         Z24, Z19, Z25
 	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z20, Z24
-	VPADDB         Z24, Z14, Z14
-	VMOVUPS        192(R8)(SI*1), Z24
+	VPERMB         Z24, Z18, Z24
+	VPADDB         Z24, Z15, Z15
+	VMOVUPS        128(R9)(SI*1), Z24
 	VPERMB         Z24, Z21, Z25
 	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z22, Z24
-	VPADDB         Z24, Z14, Z14
+	VPERMB         Z24, Z20, Z24
+	VPADDB         Z24, Z15, Z15
+	VMOVUPS        192(R9)(SI*1), Z24
+	VPERMB         Z24, Z22, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z14, Z24
+	VPADDB         Z24, Z15, Z15
 	VPDPBUSD       Z0, Z23, Z6
-	VPDPBUSD       Z0, Z14, Z7
-	MOVQ           144(AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z23
-	VPERMB         Z14, Z16, Z14
-	VMOVUPS        64(R8)(SI*1), Z24
-	VPERMB         Z24, Z17, Z25
-	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z18, Z24
-	VPADDB         Z24, Z14, Z14
-	VMOVUPS        128(R8)(SI*1), Z24
+	VPDPBUSD       Z0, Z15, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z15
+	VPERMB         Z15, Z17, Z23
+	VPERMB         Z15, Z16, Z15
+	VMOVUPS        64(R9)(SI*1), Z24
 	VPERMB         Z24, Z19, Z25
 	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z20, Z24
-	VPADDB         Z24, Z14, Z14
-	VMOVUPS        192(R8)(SI*1), Z24
+	VPERMB         Z24, Z18, Z24
+	VPADDB         Z24, Z15, Z15
+	VMOVUPS        128(R9)(SI*1), Z24
 	VPERMB         Z24, Z21, Z25
 	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z22, Z24
-	VPADDB         Z24, Z14, Z14
+	VPERMB         Z24, Z20, Z24
+	VPADDB         Z24, Z15, Z15
+	VMOVUPS        192(R9)(SI*1), Z24
+	VPERMB         Z24, Z22, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z14, Z24
+	VPADDB         Z24, Z15, Z15
 	VPDPBUSD       Z0, Z23, Z8
-	VPDPBUSD       Z0, Z14, Z9
-	MOVQ           192(AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z23
-	VPERMB         Z14, Z16, Z14
-	VMOVUPS        64(R8)(SI*1), Z24
-	VPERMB         Z24, Z17, Z25
-	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z18, Z24
-	VPADDB         Z24, Z14, Z14
-	VMOVUPS        128(R8)(SI*1), Z24
+	VPDPBUSD       Z0, Z15, Z9
+	MOVQ           216(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           168(AX), R9
+	VMOVUPS        (R9)(SI*1), Z15
+	VPERMB         Z15, Z17, Z23
+	VPERMB         Z15, Z16, Z15
+	VMOVUPS        64(R9)(SI*1), Z24
 	VPERMB         Z24, Z19, Z25
 	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z20, Z24
-	VPADDB         Z24, Z14, Z14
-	VMOVUPS        192(R8)(SI*1), Z24
+	VPERMB         Z24, Z18, Z24
+	VPADDB         Z24, Z15, Z15
+	VMOVUPS        128(R9)(SI*1), Z24
 	VPERMB         Z24, Z21, Z25
 	VPADDB         Z25, Z23, Z23
-	VPERMB         Z24, Z22, Z24
-	VPADDB         Z24, Z14, Z14
+	VPERMB         Z24, Z20, Z24
+	VPADDB         Z24, Z15, Z15
+	VMOVUPS        192(R9)(SI*1), Z24
+	VPERMB         Z24, Z22, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z24, Z14, Z24
+	VPADDB         Z24, Z15, Z15
 	VPDPBUSD       Z0, Z23, Z10
-	VPDPBUSD       Z0, Z14, Z11
-	MOVQ           240(AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z15
-	VPERMB         Z14, Z16, Z14
-	VMOVUPS        64(R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z17
-	VPADDB         Z17, Z15, Z15
+	VPDPBUSD       Z0, Z15, Z11
+	MOVQ           272(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           224(AX), R9
+	VMOVUPS        (R9)(SI*1), Z15
+	VPERMB         Z15, Z17, Z17
+	VPERMB         Z15, Z16, Z15
+	VMOVUPS        64(R9)(SI*1), Z16
+	VPERMB         Z16, Z19, Z19
+	VPADDB         Z19, Z17, Z17
 	VPERMB         Z16, Z18, Z16
-	VPADDB         Z16, Z14, Z14
-	VMOVUPS        128(R8)(SI*1), Z16
-	VPERMB         Z16, Z19, Z17
-	VPADDB         Z17, Z15, Z15
+	VPADDB         Z16, Z15, Z15
+	VMOVUPS        128(R9)(SI*1), Z16
+	VPERMB         Z16, Z21, Z18
+	VPADDB         Z18, Z17, Z17
 	VPERMB         Z16, Z20, Z16
-	VPADDB         Z16, Z14, Z14
-	VMOVUPS        192(R8)(SI*1), Z16
-	VPERMB         Z16, Z21, Z17
-	VPADDB         Z17, Z15, Z15
-	VPERMB         Z16, Z22, Z16
-	VPADDB         Z16, Z14, Z14
-	VPDPBUSD       Z0, Z15, Z12
-	VPDPBUSD       Z0, Z14, Z13
-	MOVQ           DI, SI
+	VPADDB         Z16, Z15, Z15
+	VMOVUPS        192(R9)(SI*1), Z16
+	VPERMB         Z16, Z22, Z18
+	VPADDB         Z18, Z17, Z17
+	VPERMB         Z16, Z14, Z14
+	VPADDB         Z14, Z15, Z15
+	VPDPBUSD       Z0, Z17, Z12
+	VPDPBUSD       Z0, Z15, Z13
+	ADDQ           $0x00000100, DI
+	MOVQ           R8, SI
 	JMP            steps4
 
 steps4Done:
 steps1:
-	LEAQ           64(SI), DI
-	CMPQ           DI, DX
+	LEAQ           64(SI), R8
+	CMPQ           R8, DX
 	JG             steps1Done
 	VMOVUPS        nibbleGather<>+0(SB), Z14
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z15
+	PREFETCHT0     2048(CX)(SI*1)
 	VPERMB         (CX)(SI*1), Z14, Z14
-	VMOVUPS        nibbleSpread0<>+0(SB), Z15
-	VPMULTISHIFTQB Z14, Z15, Z15
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z15
-	VMOVUPS        nibbleSpread1<>+0(SB), Z16
-	VPMULTISHIFTQB Z14, Z16, Z16
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z16
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z17
-	VPERMB         Z14, Z16, Z14
-	VPDPBUSD       Z0, Z17, Z2
-	VPDPBUSD       Z0, Z14, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z17
-	VPERMB         Z14, Z16, Z14
+	VPMULTISHIFTQB Z14, Z2, Z16
+	VPTERNLOGD     $0xea, Z15, Z1, Z16
+	VPMULTISHIFTQB Z14, Z3, Z14
+	VPTERNLOGD     $0xea, Z15, Z1, Z14
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z15
+	VPERMB         Z15, Z16, Z17
+	VPERMB         Z15, Z14, Z15
 	VPDPBUSD       Z0, Z17, Z4
-	VPDPBUSD       Z0, Z14, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z17
-	VPERMB         Z14, Z16, Z14
+	VPDPBUSD       Z0, Z15, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z15
+	VPERMB         Z15, Z16, Z17
+	VPERMB         Z15, Z14, Z15
 	VPDPBUSD       Z0, Z17, Z6
-	VPDPBUSD       Z0, Z14, Z7
-	MOVQ           144(AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z17
-	VPERMB         Z14, Z16, Z14
+	VPDPBUSD       Z0, Z15, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z15
+	VPERMB         Z15, Z16, Z17
+	VPERMB         Z15, Z14, Z15
 	VPDPBUSD       Z0, Z17, Z8
-	VPDPBUSD       Z0, Z14, Z9
-	MOVQ           192(AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z17
-	VPERMB         Z14, Z16, Z14
+	VPDPBUSD       Z0, Z15, Z9
+	MOVQ           216(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           168(AX), R9
+	VMOVUPS        (R9)(SI*1), Z15
+	VPERMB         Z15, Z16, Z17
+	VPERMB         Z15, Z14, Z15
 	VPDPBUSD       Z0, Z17, Z10
-	VPDPBUSD       Z0, Z14, Z11
-	MOVQ           240(AX), R8
-	VMOVUPS        (R8)(SI*1), Z14
-	VPERMB         Z14, Z15, Z15
-	VPERMB         Z14, Z16, Z14
-	VPDPBUSD       Z0, Z15, Z12
+	VPDPBUSD       Z0, Z15, Z11
+	MOVQ           272(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           224(AX), R9
+	VMOVUPS        (R9)(SI*1), Z15
+	VPERMB         Z15, Z16, Z16
+	VPERMB         Z15, Z14, Z14
+	VPDPBUSD       Z0, Z16, Z12
 	VPDPBUSD       Z0, Z14, Z13
-	MOVQ           DI, SI
+	ADDQ           $0x00000040, DI
+	MOVQ           R8, SI
 	JMP            steps1
 
 steps1Done:
@@ -4241,132 +3616,110 @@ steps1Done:
 	SHRQ             $0x03, R9
 	ADDQ             24(AX), R9
 	VBROADCASTSS     32(AX), Z14
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 36(AX), Z14, Z2
-	VMOVUPS          (DI)(BX*4), Z15
-	VFMADD132PS      (SI)(BX*4), Z15, Z2
-	VADDPS.BCST      40(AX), Z2, Z2
-	VMOVUPS          Z2, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
-	KMOVW            K1, (R9)
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 36(AX), Z14, Z3
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z3
-	VADDPS.BCST      40(AX), Z3, Z3
-	VMOVUPS          Z3, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             56(AX), DI
-	MOVQ             64(AX), R8
-	MOVQ             BX, R9
-	SHRQ             $0x03, R9
-	ADDQ             72(AX), R9
-	VBROADCASTSS     80(AX), Z2
 	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 84(AX), Z2, Z4
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z4
-	VADDPS.BCST      88(AX), Z4, Z4
+	VFMADD213PS.BCST 36(AX), Z14, Z4
+	VMOVUPS          (DI)(BX*4), Z15
+	VFMADD132PS      (SI)(BX*4), Z15, Z4
+	VADDPS.BCST      40(AX), Z4, Z4
 	VMOVUPS          Z4, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 44(AX), Z4, K1
 	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 84(AX), Z2, Z5
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z5
-	VADDPS.BCST      88(AX), Z5, Z5
+	VFMADD213PS.BCST 36(AX), Z14, Z5
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z5
+	VADDPS.BCST      40(AX), Z5, Z5
 	VMOVUPS          Z5, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             104(AX), DI
-	MOVQ             112(AX), R8
+	VCMPPS.BCST      $0x1a, 44(AX), Z5, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             64(AX), DI
+	MOVQ             72(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             120(AX), R9
-	VBROADCASTSS     128(AX), Z2
+	ADDQ             80(AX), R9
+	VBROADCASTSS     88(AX), Z4
 	VCVTDQ2PS        Z6, Z6
-	VFMADD213PS.BCST 132(AX), Z2, Z6
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z6
-	VADDPS.BCST      136(AX), Z6, Z6
+	VFMADD213PS.BCST 92(AX), Z4, Z6
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z6
+	VADDPS.BCST      96(AX), Z6, Z6
 	VMOVUPS          Z6, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 100(AX), Z6, K1
 	VCVTDQ2PS        Z7, Z7
-	VFMADD213PS.BCST 132(AX), Z2, Z7
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z7
-	VADDPS.BCST      136(AX), Z7, Z7
+	VFMADD213PS.BCST 92(AX), Z4, Z7
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z7
+	VADDPS.BCST      96(AX), Z7, Z7
 	VMOVUPS          Z7, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             152(AX), DI
-	MOVQ             160(AX), R8
+	VCMPPS.BCST      $0x1a, 100(AX), Z7, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             120(AX), DI
+	MOVQ             128(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             168(AX), R9
-	VBROADCASTSS     176(AX), Z2
+	ADDQ             136(AX), R9
+	VBROADCASTSS     144(AX), Z4
 	VCVTDQ2PS        Z8, Z8
-	VFMADD213PS.BCST 180(AX), Z2, Z8
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z8
-	VADDPS.BCST      184(AX), Z8, Z8
+	VFMADD213PS.BCST 148(AX), Z4, Z8
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z8
+	VADDPS.BCST      152(AX), Z8, Z8
 	VMOVUPS          Z8, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 188(AX), Z8, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 156(AX), Z8, K1
 	VCVTDQ2PS        Z9, Z9
-	VFMADD213PS.BCST 180(AX), Z2, Z9
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z9
-	VADDPS.BCST      184(AX), Z9, Z9
+	VFMADD213PS.BCST 148(AX), Z4, Z9
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z9
+	VADDPS.BCST      152(AX), Z9, Z9
 	VMOVUPS          Z9, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 188(AX), Z9, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             200(AX), DI
-	MOVQ             208(AX), R8
+	VCMPPS.BCST      $0x1a, 156(AX), Z9, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             176(AX), DI
+	MOVQ             184(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             216(AX), R9
-	VBROADCASTSS     224(AX), Z2
+	ADDQ             192(AX), R9
+	VBROADCASTSS     200(AX), Z4
 	VCVTDQ2PS        Z10, Z10
-	VFMADD213PS.BCST 228(AX), Z2, Z10
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z10
-	VADDPS.BCST      232(AX), Z10, Z10
+	VFMADD213PS.BCST 204(AX), Z4, Z10
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z10
+	VADDPS.BCST      208(AX), Z10, Z10
 	VMOVUPS          Z10, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 236(AX), Z10, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 212(AX), Z10, K1
 	VCVTDQ2PS        Z11, Z11
-	VFMADD213PS.BCST 228(AX), Z2, Z11
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z11
-	VADDPS.BCST      232(AX), Z11, Z11
+	VFMADD213PS.BCST 204(AX), Z4, Z11
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z11
+	VADDPS.BCST      208(AX), Z11, Z11
 	VMOVUPS          Z11, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 236(AX), Z11, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             248(AX), DI
-	MOVQ             256(AX), R8
+	VCMPPS.BCST      $0x1a, 212(AX), Z11, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             232(AX), DI
+	MOVQ             240(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             264(AX), R9
-	VBROADCASTSS     272(AX), Z2
+	ADDQ             248(AX), R9
+	VBROADCASTSS     256(AX), Z4
 	VCVTDQ2PS        Z12, Z12
-	VFMADD213PS.BCST 276(AX), Z2, Z12
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z12
-	VADDPS.BCST      280(AX), Z12, Z12
+	VFMADD213PS.BCST 260(AX), Z4, Z12
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z12
+	VADDPS.BCST      264(AX), Z12, Z12
 	VMOVUPS          Z12, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 284(AX), Z12, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 268(AX), Z12, K1
 	VCVTDQ2PS        Z13, Z13
-	VFMADD213PS.BCST 276(AX), Z2, Z13
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z13
-	VADDPS.BCST      280(AX), Z13, Z13
+	VFMADD213PS.BCST 260(AX), Z4, Z13
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z13
+	VADDPS.BCST      264(AX), Z13, Z13
 	VMOVUPS          Z13, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 284(AX), Z13, K1
-	KMOVW            K1, 2(R9)
+	VCMPPS.BCST      $0x1a, 268(AX), Z13, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
 	ADDQ             $0x20, BX
 	MOVQ             scales_len+40(FP), SI
 	CMPQ             BX, SI
@@ -4374,9 +3727,9 @@ steps1Done:
 	VZEROUPPER
 	RET
 
-// func scan7AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
-TEXT ·scan7AVX512(SB), NOSPLIT, $0-64
+// func scan6AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI, MMX+
+TEXT ·scan6AVX512(SB), NOSPLIT, $0-64
 	MOVQ         args+0(FP), AX
 	MOVQ         codes_base+8(FP), CX
 	MOVQ         tableBytes+56(FP), DX
@@ -4384,11 +3737,11 @@ TEXT ·scan7AVX512(SB), NOSPLIT, $0-64
 	VPBROADCASTD BX, Z0
 	MOVL         $0x0f0f0f0f, BX
 	VPBROADCASTD BX, Z1
+	VMOVUPS      nibbleSpread0<>+0(SB), Z2
+	VMOVUPS      nibbleSpread1<>+0(SB), Z3
 	XORQ         BX, BX
 
 block:
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -4401,250 +3754,245 @@ block:
 	VXORPS Z13, Z13, Z13
 	VXORPS Z14, Z14, Z14
 	VXORPS Z15, Z15, Z15
+	LEAQ   (BX)(BX*1), DI
+	ANDQ   $0x000000c0, DI
 	XORQ   SI, SI
 
 steps4:
-	LEAQ           256(SI), DI
-	CMPQ           DI, DX
+	LEAQ           256(SI), R8
+	CMPQ           R8, DX
 	JG             steps4Done
 	VMOVUPS        nibbleGather<>+0(SB), Z16
-	VPERMB         (CX)(SI*1), Z16, Z16
-	VMOVUPS        nibbleSpread0<>+0(SB), Z17
-	VPMULTISHIFTQB Z16, Z17, Z17
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z17
-	VMOVUPS        nibbleSpread1<>+0(SB), Z18
-	VPMULTISHIFTQB Z16, Z18, Z18
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z18
-	VMOVUPS        nibbleGather<>+0(SB), Z16
-	VPERMB         64(CX)(SI*1), Z16, Z16
-	VMOVUPS        nibbleSpread0<>+0(SB), Z19
-	VPMULTISHIFTQB Z16, Z19, Z19
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z19
-	VMOVUPS        nibbleSpread1<>+0(SB), Z20
-	VPMULTISHIFTQB Z16, Z20, Z20
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z20
-	VMOVUPS        nibbleGather<>+0(SB), Z16
-	VPERMB         128(CX)(SI*1), Z16, Z16
-	VMOVUPS        nibbleSpread0<>+0(SB), Z21
-	VPMULTISHIFTQB Z16, Z21, Z21
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z21
-	VMOVUPS        nibbleSpread1<>+0(SB), Z22
-	VPMULTISHIFTQB Z16, Z22, Z22
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z22
-	VMOVUPS        nibbleGather<>+0(SB), Z16
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z17
+	PREFETCHT0     2048(CX)(SI*1)
+	VPERMB         (CX)(SI*1), Z16, Z18
+	VPMULTISHIFTQB Z18, Z2, Z19
+	VPTERNLOGD     $0xea, Z17, Z1, Z19
+	VPMULTISHIFTQB Z18, Z3, Z18
+	VPTERNLOGD     $0xea, Z17, Z1, Z18
+	PREFETCHT0     2112(CX)(SI*1)
+	VPERMB         64(CX)(SI*1), Z16, Z20
+	VPMULTISHIFTQB Z20, Z2, Z21
+	VPTERNLOGD     $0xea, Z17, Z1, Z21
+	VPMULTISHIFTQB Z20, Z3, Z20
+	VPTERNLOGD     $0xea, Z17, Z1, Z20
+	PREFETCHT0     2176(CX)(SI*1)
+	VPERMB         128(CX)(SI*1), Z16, Z22
+	VPMULTISHIFTQB Z22, Z2, Z23
+	VPTERNLOGD     $0xea, Z17, Z1, Z23
+	VPMULTISHIFTQB Z22, Z3, Z22
+	VPTERNLOGD     $0xea, Z17, Z1, Z22
+	PREFETCHT0     2240(CX)(SI*1)
 	VPERMB         192(CX)(SI*1), Z16, Z16
-	VMOVUPS        nibbleSpread0<>+0(SB), Z23
-	VPMULTISHIFTQB Z16, Z23, Z23
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z23
-	VMOVUPS        nibbleSpread1<>+0(SB), Z24
-	VPMULTISHIFTQB Z16, Z24, Z24
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z24
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z25
-	VPERMB         Z16, Z18, Z16
-	VMOVUPS        64(R8)(SI*1), Z26
-	VPERMB         Z26, Z19, Z27
-	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z20, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        128(R8)(SI*1), Z26
+	VPMULTISHIFTQB Z16, Z2, Z24
+	VPTERNLOGD     $0xea, Z17, Z1, Z24
+	VPMULTISHIFTQB Z16, Z3, Z16
+	VPTERNLOGD     $0xea, Z17, Z1, Z16
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z19, Z25
+	VPERMB         Z17, Z18, Z17
+	VMOVUPS        64(R9)(SI*1), Z26
 	VPERMB         Z26, Z21, Z27
 	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z22, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        192(R8)(SI*1), Z26
-	VPERMB         Z26, Z23, Z27
-	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z24, Z26
-	VPADDB         Z26, Z16, Z16
-	VPDPBUSD       Z0, Z25, Z2
-	VPDPBUSD       Z0, Z16, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z25
-	VPERMB         Z16, Z18, Z16
-	VMOVUPS        64(R8)(SI*1), Z26
-	VPERMB         Z26, Z19, Z27
-	VPADDB         Z27, Z25, Z25
 	VPERMB         Z26, Z20, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        128(R8)(SI*1), Z26
-	VPERMB         Z26, Z21, Z27
-	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z22, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        192(R8)(SI*1), Z26
+	VPADDB         Z26, Z17, Z17
+	VMOVUPS        128(R9)(SI*1), Z26
 	VPERMB         Z26, Z23, Z27
 	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z24, Z26
-	VPADDB         Z26, Z16, Z16
+	VPERMB         Z26, Z22, Z26
+	VPADDB         Z26, Z17, Z17
+	VMOVUPS        192(R9)(SI*1), Z26
+	VPERMB         Z26, Z24, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z16, Z26
+	VPADDB         Z26, Z17, Z17
 	VPDPBUSD       Z0, Z25, Z4
-	VPDPBUSD       Z0, Z16, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z25
-	VPERMB         Z16, Z18, Z16
-	VMOVUPS        64(R8)(SI*1), Z26
-	VPERMB         Z26, Z19, Z27
-	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z20, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        128(R8)(SI*1), Z26
+	VPDPBUSD       Z0, Z17, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z19, Z25
+	VPERMB         Z17, Z18, Z17
+	VMOVUPS        64(R9)(SI*1), Z26
 	VPERMB         Z26, Z21, Z27
 	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z22, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        192(R8)(SI*1), Z26
+	VPERMB         Z26, Z20, Z26
+	VPADDB         Z26, Z17, Z17
+	VMOVUPS        128(R9)(SI*1), Z26
 	VPERMB         Z26, Z23, Z27
 	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z24, Z26
-	VPADDB         Z26, Z16, Z16
+	VPERMB         Z26, Z22, Z26
+	VPADDB         Z26, Z17, Z17
+	VMOVUPS        192(R9)(SI*1), Z26
+	VPERMB         Z26, Z24, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z16, Z26
+	VPADDB         Z26, Z17, Z17
 	VPDPBUSD       Z0, Z25, Z6
-	VPDPBUSD       Z0, Z16, Z7
-	MOVQ           144(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z25
-	VPERMB         Z16, Z18, Z16
-	VMOVUPS        64(R8)(SI*1), Z26
-	VPERMB         Z26, Z19, Z27
-	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z20, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        128(R8)(SI*1), Z26
+	VPDPBUSD       Z0, Z17, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z19, Z25
+	VPERMB         Z17, Z18, Z17
+	VMOVUPS        64(R9)(SI*1), Z26
 	VPERMB         Z26, Z21, Z27
 	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z22, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        192(R8)(SI*1), Z26
+	VPERMB         Z26, Z20, Z26
+	VPADDB         Z26, Z17, Z17
+	VMOVUPS        128(R9)(SI*1), Z26
 	VPERMB         Z26, Z23, Z27
 	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z24, Z26
-	VPADDB         Z26, Z16, Z16
+	VPERMB         Z26, Z22, Z26
+	VPADDB         Z26, Z17, Z17
+	VMOVUPS        192(R9)(SI*1), Z26
+	VPERMB         Z26, Z24, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z16, Z26
+	VPADDB         Z26, Z17, Z17
 	VPDPBUSD       Z0, Z25, Z8
-	VPDPBUSD       Z0, Z16, Z9
-	MOVQ           192(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z25
-	VPERMB         Z16, Z18, Z16
-	VMOVUPS        64(R8)(SI*1), Z26
-	VPERMB         Z26, Z19, Z27
-	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z20, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        128(R8)(SI*1), Z26
+	VPDPBUSD       Z0, Z17, Z9
+	MOVQ           216(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           168(AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z19, Z25
+	VPERMB         Z17, Z18, Z17
+	VMOVUPS        64(R9)(SI*1), Z26
 	VPERMB         Z26, Z21, Z27
 	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z22, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        192(R8)(SI*1), Z26
+	VPERMB         Z26, Z20, Z26
+	VPADDB         Z26, Z17, Z17
+	VMOVUPS        128(R9)(SI*1), Z26
 	VPERMB         Z26, Z23, Z27
 	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z24, Z26
-	VPADDB         Z26, Z16, Z16
+	VPERMB         Z26, Z22, Z26
+	VPADDB         Z26, Z17, Z17
+	VMOVUPS        192(R9)(SI*1), Z26
+	VPERMB         Z26, Z24, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z16, Z26
+	VPADDB         Z26, Z17, Z17
 	VPDPBUSD       Z0, Z25, Z10
-	VPDPBUSD       Z0, Z16, Z11
-	MOVQ           240(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z25
-	VPERMB         Z16, Z18, Z16
-	VMOVUPS        64(R8)(SI*1), Z26
-	VPERMB         Z26, Z19, Z27
-	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z20, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        128(R8)(SI*1), Z26
+	VPDPBUSD       Z0, Z17, Z11
+	MOVQ           272(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           224(AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z19, Z25
+	VPERMB         Z17, Z18, Z17
+	VMOVUPS        64(R9)(SI*1), Z26
 	VPERMB         Z26, Z21, Z27
 	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z22, Z26
-	VPADDB         Z26, Z16, Z16
-	VMOVUPS        192(R8)(SI*1), Z26
+	VPERMB         Z26, Z20, Z26
+	VPADDB         Z26, Z17, Z17
+	VMOVUPS        128(R9)(SI*1), Z26
 	VPERMB         Z26, Z23, Z27
 	VPADDB         Z27, Z25, Z25
-	VPERMB         Z26, Z24, Z26
-	VPADDB         Z26, Z16, Z16
+	VPERMB         Z26, Z22, Z26
+	VPADDB         Z26, Z17, Z17
+	VMOVUPS        192(R9)(SI*1), Z26
+	VPERMB         Z26, Z24, Z27
+	VPADDB         Z27, Z25, Z25
+	VPERMB         Z26, Z16, Z26
+	VPADDB         Z26, Z17, Z17
 	VPDPBUSD       Z0, Z25, Z12
-	VPDPBUSD       Z0, Z16, Z13
-	MOVQ           288(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z17
-	VPERMB         Z16, Z18, Z16
-	VMOVUPS        64(R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z19
-	VPADDB         Z19, Z17, Z17
+	VPDPBUSD       Z0, Z17, Z13
+	MOVQ           328(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           280(AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z19, Z19
+	VPERMB         Z17, Z18, Z17
+	VMOVUPS        64(R9)(SI*1), Z18
+	VPERMB         Z18, Z21, Z21
+	VPADDB         Z21, Z19, Z19
 	VPERMB         Z18, Z20, Z18
-	VPADDB         Z18, Z16, Z16
-	VMOVUPS        128(R8)(SI*1), Z18
-	VPERMB         Z18, Z21, Z19
-	VPADDB         Z19, Z17, Z17
+	VPADDB         Z18, Z17, Z17
+	VMOVUPS        128(R9)(SI*1), Z18
+	VPERMB         Z18, Z23, Z20
+	VPADDB         Z20, Z19, Z19
 	VPERMB         Z18, Z22, Z18
-	VPADDB         Z18, Z16, Z16
-	VMOVUPS        192(R8)(SI*1), Z18
-	VPERMB         Z18, Z23, Z19
-	VPADDB         Z19, Z17, Z17
-	VPERMB         Z18, Z24, Z18
-	VPADDB         Z18, Z16, Z16
-	VPDPBUSD       Z0, Z17, Z14
-	VPDPBUSD       Z0, Z16, Z15
-	MOVQ           DI, SI
+	VPADDB         Z18, Z17, Z17
+	VMOVUPS        192(R9)(SI*1), Z18
+	VPERMB         Z18, Z24, Z20
+	VPADDB         Z20, Z19, Z19
+	VPERMB         Z18, Z16, Z16
+	VPADDB         Z16, Z17, Z17
+	VPDPBUSD       Z0, Z19, Z14
+	VPDPBUSD       Z0, Z17, Z15
+	ADDQ           $0x00000100, DI
+	MOVQ           R8, SI
 	JMP            steps4
 
 steps4Done:
 steps1:
-	LEAQ           64(SI), DI
-	CMPQ           DI, DX
+	LEAQ           64(SI), R8
+	CMPQ           R8, DX
 	JG             steps1Done
 	VMOVUPS        nibbleGather<>+0(SB), Z16
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z17
+	PREFETCHT0     2048(CX)(SI*1)
 	VPERMB         (CX)(SI*1), Z16, Z16
-	VMOVUPS        nibbleSpread0<>+0(SB), Z17
-	VPMULTISHIFTQB Z16, Z17, Z17
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z17
-	VMOVUPS        nibbleSpread1<>+0(SB), Z18
-	VPMULTISHIFTQB Z16, Z18, Z18
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z18
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z19
-	VPERMB         Z16, Z18, Z16
-	VPDPBUSD       Z0, Z19, Z2
-	VPDPBUSD       Z0, Z16, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z19
-	VPERMB         Z16, Z18, Z16
+	VPMULTISHIFTQB Z16, Z2, Z18
+	VPTERNLOGD     $0xea, Z17, Z1, Z18
+	VPMULTISHIFTQB Z16, Z3, Z16
+	VPTERNLOGD     $0xea, Z17, Z1, Z16
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z18, Z19
+	VPERMB         Z17, Z16, Z17
 	VPDPBUSD       Z0, Z19, Z4
-	VPDPBUSD       Z0, Z16, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z19
-	VPERMB         Z16, Z18, Z16
+	VPDPBUSD       Z0, Z17, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z18, Z19
+	VPERMB         Z17, Z16, Z17
 	VPDPBUSD       Z0, Z19, Z6
-	VPDPBUSD       Z0, Z16, Z7
-	MOVQ           144(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z19
-	VPERMB         Z16, Z18, Z16
+	VPDPBUSD       Z0, Z17, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z18, Z19
+	VPERMB         Z17, Z16, Z17
 	VPDPBUSD       Z0, Z19, Z8
-	VPDPBUSD       Z0, Z16, Z9
-	MOVQ           192(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z19
-	VPERMB         Z16, Z18, Z16
+	VPDPBUSD       Z0, Z17, Z9
+	MOVQ           216(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           168(AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z18, Z19
+	VPERMB         Z17, Z16, Z17
 	VPDPBUSD       Z0, Z19, Z10
-	VPDPBUSD       Z0, Z16, Z11
-	MOVQ           240(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z19
-	VPERMB         Z16, Z18, Z16
+	VPDPBUSD       Z0, Z17, Z11
+	MOVQ           272(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           224(AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z18, Z19
+	VPERMB         Z17, Z16, Z17
 	VPDPBUSD       Z0, Z19, Z12
-	VPDPBUSD       Z0, Z16, Z13
-	MOVQ           288(AX), R8
-	VMOVUPS        (R8)(SI*1), Z16
-	VPERMB         Z16, Z17, Z17
-	VPERMB         Z16, Z18, Z16
-	VPDPBUSD       Z0, Z17, Z14
+	VPDPBUSD       Z0, Z17, Z13
+	MOVQ           328(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           280(AX), R9
+	VMOVUPS        (R9)(SI*1), Z17
+	VPERMB         Z17, Z18, Z18
+	VPERMB         Z17, Z16, Z16
+	VPDPBUSD       Z0, Z18, Z14
 	VPDPBUSD       Z0, Z16, Z15
-	MOVQ           DI, SI
+	ADDQ           $0x00000040, DI
+	MOVQ           R8, SI
 	JMP            steps1
 
 steps1Done:
@@ -4656,154 +4004,132 @@ steps1Done:
 	SHRQ             $0x03, R9
 	ADDQ             24(AX), R9
 	VBROADCASTSS     32(AX), Z16
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 36(AX), Z16, Z2
-	VMOVUPS          (DI)(BX*4), Z17
-	VFMADD132PS      (SI)(BX*4), Z17, Z2
-	VADDPS.BCST      40(AX), Z2, Z2
-	VMOVUPS          Z2, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
-	KMOVW            K1, (R9)
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 36(AX), Z16, Z3
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z3
-	VADDPS.BCST      40(AX), Z3, Z3
-	VMOVUPS          Z3, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             56(AX), DI
-	MOVQ             64(AX), R8
-	MOVQ             BX, R9
-	SHRQ             $0x03, R9
-	ADDQ             72(AX), R9
-	VBROADCASTSS     80(AX), Z2
 	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 84(AX), Z2, Z4
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z4
-	VADDPS.BCST      88(AX), Z4, Z4
+	VFMADD213PS.BCST 36(AX), Z16, Z4
+	VMOVUPS          (DI)(BX*4), Z17
+	VFMADD132PS      (SI)(BX*4), Z17, Z4
+	VADDPS.BCST      40(AX), Z4, Z4
 	VMOVUPS          Z4, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 44(AX), Z4, K1
 	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 84(AX), Z2, Z5
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z5
-	VADDPS.BCST      88(AX), Z5, Z5
+	VFMADD213PS.BCST 36(AX), Z16, Z5
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z5
+	VADDPS.BCST      40(AX), Z5, Z5
 	VMOVUPS          Z5, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             104(AX), DI
-	MOVQ             112(AX), R8
+	VCMPPS.BCST      $0x1a, 44(AX), Z5, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             64(AX), DI
+	MOVQ             72(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             120(AX), R9
-	VBROADCASTSS     128(AX), Z2
+	ADDQ             80(AX), R9
+	VBROADCASTSS     88(AX), Z4
 	VCVTDQ2PS        Z6, Z6
-	VFMADD213PS.BCST 132(AX), Z2, Z6
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z6
-	VADDPS.BCST      136(AX), Z6, Z6
+	VFMADD213PS.BCST 92(AX), Z4, Z6
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z6
+	VADDPS.BCST      96(AX), Z6, Z6
 	VMOVUPS          Z6, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 100(AX), Z6, K1
 	VCVTDQ2PS        Z7, Z7
-	VFMADD213PS.BCST 132(AX), Z2, Z7
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z7
-	VADDPS.BCST      136(AX), Z7, Z7
+	VFMADD213PS.BCST 92(AX), Z4, Z7
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z7
+	VADDPS.BCST      96(AX), Z7, Z7
 	VMOVUPS          Z7, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             152(AX), DI
-	MOVQ             160(AX), R8
+	VCMPPS.BCST      $0x1a, 100(AX), Z7, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             120(AX), DI
+	MOVQ             128(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             168(AX), R9
-	VBROADCASTSS     176(AX), Z2
+	ADDQ             136(AX), R9
+	VBROADCASTSS     144(AX), Z4
 	VCVTDQ2PS        Z8, Z8
-	VFMADD213PS.BCST 180(AX), Z2, Z8
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z8
-	VADDPS.BCST      184(AX), Z8, Z8
+	VFMADD213PS.BCST 148(AX), Z4, Z8
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z8
+	VADDPS.BCST      152(AX), Z8, Z8
 	VMOVUPS          Z8, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 188(AX), Z8, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 156(AX), Z8, K1
 	VCVTDQ2PS        Z9, Z9
-	VFMADD213PS.BCST 180(AX), Z2, Z9
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z9
-	VADDPS.BCST      184(AX), Z9, Z9
+	VFMADD213PS.BCST 148(AX), Z4, Z9
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z9
+	VADDPS.BCST      152(AX), Z9, Z9
 	VMOVUPS          Z9, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 188(AX), Z9, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             200(AX), DI
-	MOVQ             208(AX), R8
+	VCMPPS.BCST      $0x1a, 156(AX), Z9, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             176(AX), DI
+	MOVQ             184(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             216(AX), R9
-	VBROADCASTSS     224(AX), Z2
+	ADDQ             192(AX), R9
+	VBROADCASTSS     200(AX), Z4
 	VCVTDQ2PS        Z10, Z10
-	VFMADD213PS.BCST 228(AX), Z2, Z10
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z10
-	VADDPS.BCST      232(AX), Z10, Z10
+	VFMADD213PS.BCST 204(AX), Z4, Z10
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z10
+	VADDPS.BCST      208(AX), Z10, Z10
 	VMOVUPS          Z10, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 236(AX), Z10, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 212(AX), Z10, K1
 	VCVTDQ2PS        Z11, Z11
-	VFMADD213PS.BCST 228(AX), Z2, Z11
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z11
-	VADDPS.BCST      232(AX), Z11, Z11
+	VFMADD213PS.BCST 204(AX), Z4, Z11
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z11
+	VADDPS.BCST      208(AX), Z11, Z11
 	VMOVUPS          Z11, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 236(AX), Z11, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             248(AX), DI
-	MOVQ             256(AX), R8
+	VCMPPS.BCST      $0x1a, 212(AX), Z11, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             232(AX), DI
+	MOVQ             240(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             264(AX), R9
-	VBROADCASTSS     272(AX), Z2
+	ADDQ             248(AX), R9
+	VBROADCASTSS     256(AX), Z4
 	VCVTDQ2PS        Z12, Z12
-	VFMADD213PS.BCST 276(AX), Z2, Z12
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z12
-	VADDPS.BCST      280(AX), Z12, Z12
+	VFMADD213PS.BCST 260(AX), Z4, Z12
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z12
+	VADDPS.BCST      264(AX), Z12, Z12
 	VMOVUPS          Z12, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 284(AX), Z12, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 268(AX), Z12, K1
 	VCVTDQ2PS        Z13, Z13
-	VFMADD213PS.BCST 276(AX), Z2, Z13
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z13
-	VADDPS.BCST      280(AX), Z13, Z13
+	VFMADD213PS.BCST 260(AX), Z4, Z13
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z13
+	VADDPS.BCST      264(AX), Z13, Z13
 	VMOVUPS          Z13, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 284(AX), Z13, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             296(AX), DI
-	MOVQ             304(AX), R8
+	VCMPPS.BCST      $0x1a, 268(AX), Z13, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             288(AX), DI
+	MOVQ             296(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             312(AX), R9
-	VBROADCASTSS     320(AX), Z2
+	ADDQ             304(AX), R9
+	VBROADCASTSS     312(AX), Z4
 	VCVTDQ2PS        Z14, Z14
-	VFMADD213PS.BCST 324(AX), Z2, Z14
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z14
-	VADDPS.BCST      328(AX), Z14, Z14
+	VFMADD213PS.BCST 316(AX), Z4, Z14
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z14
+	VADDPS.BCST      320(AX), Z14, Z14
 	VMOVUPS          Z14, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 332(AX), Z14, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 324(AX), Z14, K1
 	VCVTDQ2PS        Z15, Z15
-	VFMADD213PS.BCST 324(AX), Z2, Z15
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z15
-	VADDPS.BCST      328(AX), Z15, Z15
+	VFMADD213PS.BCST 316(AX), Z4, Z15
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z15
+	VADDPS.BCST      320(AX), Z15, Z15
 	VMOVUPS          Z15, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 332(AX), Z15, K1
-	KMOVW            K1, 2(R9)
+	VCMPPS.BCST      $0x1a, 324(AX), Z15, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
 	ADDQ             $0x20, BX
 	MOVQ             scales_len+40(FP), SI
 	CMPQ             BX, SI
@@ -4811,9 +4137,9 @@ steps1Done:
 	VZEROUPPER
 	RET
 
-// func scan8AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
-// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
-TEXT ·scan8AVX512(SB), NOSPLIT, $0-64
+// func scan7AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI, MMX+
+TEXT ·scan7AVX512(SB), NOSPLIT, $0-64
 	MOVQ         args+0(FP), AX
 	MOVQ         codes_base+8(FP), CX
 	MOVQ         tableBytes+56(FP), DX
@@ -4821,11 +4147,11 @@ TEXT ·scan8AVX512(SB), NOSPLIT, $0-64
 	VPBROADCASTD BX, Z0
 	MOVL         $0x0f0f0f0f, BX
 	VPBROADCASTD BX, Z1
+	VMOVUPS      nibbleSpread0<>+0(SB), Z2
+	VMOVUPS      nibbleSpread1<>+0(SB), Z3
 	XORQ         BX, BX
 
 block:
-	VXORPS Z2, Z2, Z2
-	VXORPS Z3, Z3, Z3
 	VXORPS Z4, Z4, Z4
 	VXORPS Z5, Z5, Z5
 	VXORPS Z6, Z6, Z6
@@ -4840,277 +4166,276 @@ block:
 	VXORPS Z15, Z15, Z15
 	VXORPS Z16, Z16, Z16
 	VXORPS Z17, Z17, Z17
+	LEAQ   (BX)(BX*1), DI
+	ANDQ   $0x000000c0, DI
 	XORQ   SI, SI
 
 steps4:
-	LEAQ           256(SI), DI
-	CMPQ           DI, DX
+	LEAQ           256(SI), R8
+	CMPQ           R8, DX
 	JG             steps4Done
 	VMOVUPS        nibbleGather<>+0(SB), Z18
-	VPERMB         (CX)(SI*1), Z18, Z18
-	VMOVUPS        nibbleSpread0<>+0(SB), Z19
-	VPMULTISHIFTQB Z18, Z19, Z19
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z19
-	VMOVUPS        nibbleSpread1<>+0(SB), Z20
-	VPMULTISHIFTQB Z18, Z20, Z20
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z20
-	VMOVUPS        nibbleGather<>+0(SB), Z18
-	VPERMB         64(CX)(SI*1), Z18, Z18
-	VMOVUPS        nibbleSpread0<>+0(SB), Z21
-	VPMULTISHIFTQB Z18, Z21, Z21
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z21
-	VMOVUPS        nibbleSpread1<>+0(SB), Z22
-	VPMULTISHIFTQB Z18, Z22, Z22
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z22
-	VMOVUPS        nibbleGather<>+0(SB), Z18
-	VPERMB         128(CX)(SI*1), Z18, Z18
-	VMOVUPS        nibbleSpread0<>+0(SB), Z23
-	VPMULTISHIFTQB Z18, Z23, Z23
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z23
-	VMOVUPS        nibbleSpread1<>+0(SB), Z24
-	VPMULTISHIFTQB Z18, Z24, Z24
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z24
-	VMOVUPS        nibbleGather<>+0(SB), Z18
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z19
+	PREFETCHT0     2048(CX)(SI*1)
+	VPERMB         (CX)(SI*1), Z18, Z20
+	VPMULTISHIFTQB Z20, Z2, Z21
+	VPTERNLOGD     $0xea, Z19, Z1, Z21
+	VPMULTISHIFTQB Z20, Z3, Z20
+	VPTERNLOGD     $0xea, Z19, Z1, Z20
+	PREFETCHT0     2112(CX)(SI*1)
+	VPERMB         64(CX)(SI*1), Z18, Z22
+	VPMULTISHIFTQB Z22, Z2, Z23
+	VPTERNLOGD     $0xea, Z19, Z1, Z23
+	VPMULTISHIFTQB Z22, Z3, Z22
+	VPTERNLOGD     $0xea, Z19, Z1, Z22
+	PREFETCHT0     2176(CX)(SI*1)
+	VPERMB         128(CX)(SI*1), Z18, Z24
+	VPMULTISHIFTQB Z24, Z2, Z25
+	VPTERNLOGD     $0xea, Z19, Z1, Z25
+	VPMULTISHIFTQB Z24, Z3, Z24
+	VPTERNLOGD     $0xea, Z19, Z1, Z24
+	PREFETCHT0     2240(CX)(SI*1)
 	VPERMB         192(CX)(SI*1), Z18, Z18
-	VMOVUPS        nibbleSpread0<>+0(SB), Z25
-	VPMULTISHIFTQB Z18, Z25, Z25
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z25
-	VMOVUPS        nibbleSpread1<>+0(SB), Z26
-	VPMULTISHIFTQB Z18, Z26, Z26
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z26
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z27
-	VPERMB         Z18, Z20, Z18
-	VMOVUPS        64(R8)(SI*1), Z28
-	VPERMB         Z28, Z21, Z29
-	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z22, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        128(R8)(SI*1), Z28
+	VPMULTISHIFTQB Z18, Z2, Z26
+	VPTERNLOGD     $0xea, Z19, Z1, Z26
+	VPMULTISHIFTQB Z18, Z3, Z18
+	VPTERNLOGD     $0xea, Z19, Z1, Z18
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z21, Z27
+	VPERMB         Z19, Z20, Z19
+	VMOVUPS        64(R9)(SI*1), Z28
 	VPERMB         Z28, Z23, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z24, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        192(R8)(SI*1), Z28
-	VPERMB         Z28, Z25, Z29
-	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z26, Z28
-	VPADDB         Z28, Z18, Z18
-	VPDPBUSD       Z0, Z27, Z2
-	VPDPBUSD       Z0, Z18, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z27
-	VPERMB         Z18, Z20, Z18
-	VMOVUPS        64(R8)(SI*1), Z28
-	VPERMB         Z28, Z21, Z29
-	VPADDB         Z29, Z27, Z27
 	VPERMB         Z28, Z22, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        128(R8)(SI*1), Z28
-	VPERMB         Z28, Z23, Z29
-	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z24, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        192(R8)(SI*1), Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        128(R9)(SI*1), Z28
 	VPERMB         Z28, Z25, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z26, Z28
-	VPADDB         Z28, Z18, Z18
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        192(R9)(SI*1), Z28
+	VPERMB         Z28, Z26, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z18, Z28
+	VPADDB         Z28, Z19, Z19
 	VPDPBUSD       Z0, Z27, Z4
-	VPDPBUSD       Z0, Z18, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z27
-	VPERMB         Z18, Z20, Z18
-	VMOVUPS        64(R8)(SI*1), Z28
-	VPERMB         Z28, Z21, Z29
-	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z22, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        128(R8)(SI*1), Z28
+	VPDPBUSD       Z0, Z19, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z21, Z27
+	VPERMB         Z19, Z20, Z19
+	VMOVUPS        64(R9)(SI*1), Z28
 	VPERMB         Z28, Z23, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z24, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        128(R9)(SI*1), Z28
 	VPERMB         Z28, Z25, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z26, Z28
-	VPADDB         Z28, Z18, Z18
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        192(R9)(SI*1), Z28
+	VPERMB         Z28, Z26, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z18, Z28
+	VPADDB         Z28, Z19, Z19
 	VPDPBUSD       Z0, Z27, Z6
-	VPDPBUSD       Z0, Z18, Z7
-	MOVQ           144(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z27
-	VPERMB         Z18, Z20, Z18
-	VMOVUPS        64(R8)(SI*1), Z28
-	VPERMB         Z28, Z21, Z29
-	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z22, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        128(R8)(SI*1), Z28
+	VPDPBUSD       Z0, Z19, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z21, Z27
+	VPERMB         Z19, Z20, Z19
+	VMOVUPS        64(R9)(SI*1), Z28
 	VPERMB         Z28, Z23, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z24, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        128(R9)(SI*1), Z28
 	VPERMB         Z28, Z25, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z26, Z28
-	VPADDB         Z28, Z18, Z18
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        192(R9)(SI*1), Z28
+	VPERMB         Z28, Z26, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z18, Z28
+	VPADDB         Z28, Z19, Z19
 	VPDPBUSD       Z0, Z27, Z8
-	VPDPBUSD       Z0, Z18, Z9
-	MOVQ           192(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z27
-	VPERMB         Z18, Z20, Z18
-	VMOVUPS        64(R8)(SI*1), Z28
-	VPERMB         Z28, Z21, Z29
-	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z22, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        128(R8)(SI*1), Z28
+	VPDPBUSD       Z0, Z19, Z9
+	MOVQ           216(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           168(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z21, Z27
+	VPERMB         Z19, Z20, Z19
+	VMOVUPS        64(R9)(SI*1), Z28
 	VPERMB         Z28, Z23, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z24, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        128(R9)(SI*1), Z28
 	VPERMB         Z28, Z25, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z26, Z28
-	VPADDB         Z28, Z18, Z18
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        192(R9)(SI*1), Z28
+	VPERMB         Z28, Z26, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z18, Z28
+	VPADDB         Z28, Z19, Z19
 	VPDPBUSD       Z0, Z27, Z10
-	VPDPBUSD       Z0, Z18, Z11
-	MOVQ           240(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z27
-	VPERMB         Z18, Z20, Z18
-	VMOVUPS        64(R8)(SI*1), Z28
-	VPERMB         Z28, Z21, Z29
-	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z22, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        128(R8)(SI*1), Z28
+	VPDPBUSD       Z0, Z19, Z11
+	MOVQ           272(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           224(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z21, Z27
+	VPERMB         Z19, Z20, Z19
+	VMOVUPS        64(R9)(SI*1), Z28
 	VPERMB         Z28, Z23, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z24, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        128(R9)(SI*1), Z28
 	VPERMB         Z28, Z25, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z26, Z28
-	VPADDB         Z28, Z18, Z18
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        192(R9)(SI*1), Z28
+	VPERMB         Z28, Z26, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z18, Z28
+	VPADDB         Z28, Z19, Z19
 	VPDPBUSD       Z0, Z27, Z12
-	VPDPBUSD       Z0, Z18, Z13
-	MOVQ           288(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z27
-	VPERMB         Z18, Z20, Z18
-	VMOVUPS        64(R8)(SI*1), Z28
-	VPERMB         Z28, Z21, Z29
-	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z22, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        128(R8)(SI*1), Z28
+	VPDPBUSD       Z0, Z19, Z13
+	MOVQ           328(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           280(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z21, Z27
+	VPERMB         Z19, Z20, Z19
+	VMOVUPS        64(R9)(SI*1), Z28
 	VPERMB         Z28, Z23, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z24, Z28
-	VPADDB         Z28, Z18, Z18
-	VMOVUPS        192(R8)(SI*1), Z28
+	VPERMB         Z28, Z22, Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        128(R9)(SI*1), Z28
 	VPERMB         Z28, Z25, Z29
 	VPADDB         Z29, Z27, Z27
-	VPERMB         Z28, Z26, Z28
-	VPADDB         Z28, Z18, Z18
+	VPERMB         Z28, Z24, Z28
+	VPADDB         Z28, Z19, Z19
+	VMOVUPS        192(R9)(SI*1), Z28
+	VPERMB         Z28, Z26, Z29
+	VPADDB         Z29, Z27, Z27
+	VPERMB         Z28, Z18, Z28
+	VPADDB         Z28, Z19, Z19
 	VPDPBUSD       Z0, Z27, Z14
-	VPDPBUSD       Z0, Z18, Z15
-	MOVQ           336(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z19
-	VPERMB         Z18, Z20, Z18
-	VMOVUPS        64(R8)(SI*1), Z20
-	VPERMB         Z20, Z21, Z21
-	VPADDB         Z21, Z19, Z19
+	VPDPBUSD       Z0, Z19, Z15
+	MOVQ           384(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           336(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z21, Z21
+	VPERMB         Z19, Z20, Z19
+	VMOVUPS        64(R9)(SI*1), Z20
+	VPERMB         Z20, Z23, Z23
+	VPADDB         Z23, Z21, Z21
 	VPERMB         Z20, Z22, Z20
-	VPADDB         Z20, Z18, Z18
-	VMOVUPS        128(R8)(SI*1), Z20
-	VPERMB         Z20, Z23, Z21
-	VPADDB         Z21, Z19, Z19
+	VPADDB         Z20, Z19, Z19
+	VMOVUPS        128(R9)(SI*1), Z20
+	VPERMB         Z20, Z25, Z22
+	VPADDB         Z22, Z21, Z21
 	VPERMB         Z20, Z24, Z20
-	VPADDB         Z20, Z18, Z18
-	VMOVUPS        192(R8)(SI*1), Z20
-	VPERMB         Z20, Z25, Z21
-	VPADDB         Z21, Z19, Z19
-	VPERMB         Z20, Z26, Z20
-	VPADDB         Z20, Z18, Z18
-	VPDPBUSD       Z0, Z19, Z16
-	VPDPBUSD       Z0, Z18, Z17
-	MOVQ           DI, SI
+	VPADDB         Z20, Z19, Z19
+	VMOVUPS        192(R9)(SI*1), Z20
+	VPERMB         Z20, Z26, Z22
+	VPADDB         Z22, Z21, Z21
+	VPERMB         Z20, Z18, Z18
+	VPADDB         Z18, Z19, Z19
+	VPDPBUSD       Z0, Z21, Z16
+	VPDPBUSD       Z0, Z19, Z17
+	ADDQ           $0x00000100, DI
+	MOVQ           R8, SI
 	JMP            steps4
 
 steps4Done:
 steps1:
-	LEAQ           64(SI), DI
-	CMPQ           DI, DX
+	LEAQ           64(SI), R8
+	CMPQ           R8, DX
 	JG             steps1Done
 	VMOVUPS        nibbleGather<>+0(SB), Z18
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z19
+	PREFETCHT0     2048(CX)(SI*1)
 	VPERMB         (CX)(SI*1), Z18, Z18
-	VMOVUPS        nibbleSpread0<>+0(SB), Z19
-	VPMULTISHIFTQB Z18, Z19, Z19
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z19
-	VMOVUPS        nibbleSpread1<>+0(SB), Z20
-	VPMULTISHIFTQB Z18, Z20, Z20
-	VPTERNLOGD     $0xea, nibbleTableStarts<>+0(SB), Z1, Z20
-	MOVQ           (AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z21
-	VPERMB         Z18, Z20, Z18
-	VPDPBUSD       Z0, Z21, Z2
-	VPDPBUSD       Z0, Z18, Z3
-	MOVQ           48(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z21
-	VPERMB         Z18, Z20, Z18
+	VPMULTISHIFTQB Z18, Z2, Z20
+	VPTERNLOGD     $0xea, Z19, Z1, Z20
+	VPMULTISHIFTQB Z18, Z3, Z18
+	VPTERNLOGD     $0xea, Z19, Z1, Z18
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z20, Z21
+	VPERMB         Z19, Z18, Z19
 	VPDPBUSD       Z0, Z21, Z4
-	VPDPBUSD       Z0, Z18, Z5
-	MOVQ           96(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z21
-	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z19, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z20, Z21
+	VPERMB         Z19, Z18, Z19
 	VPDPBUSD       Z0, Z21, Z6
-	VPDPBUSD       Z0, Z18, Z7
-	MOVQ           144(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z21
-	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z19, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z20, Z21
+	VPERMB         Z19, Z18, Z19
 	VPDPBUSD       Z0, Z21, Z8
-	VPDPBUSD       Z0, Z18, Z9
-	MOVQ           192(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z21
-	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z19, Z9
+	MOVQ           216(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           168(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z20, Z21
+	VPERMB         Z19, Z18, Z19
 	VPDPBUSD       Z0, Z21, Z10
-	VPDPBUSD       Z0, Z18, Z11
-	MOVQ           240(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z21
-	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z19, Z11
+	MOVQ           272(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           224(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z20, Z21
+	VPERMB         Z19, Z18, Z19
 	VPDPBUSD       Z0, Z21, Z12
-	VPDPBUSD       Z0, Z18, Z13
-	MOVQ           288(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z21
-	VPERMB         Z18, Z20, Z18
+	VPDPBUSD       Z0, Z19, Z13
+	MOVQ           328(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           280(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z20, Z21
+	VPERMB         Z19, Z18, Z19
 	VPDPBUSD       Z0, Z21, Z14
-	VPDPBUSD       Z0, Z18, Z15
-	MOVQ           336(AX), R8
-	VMOVUPS        (R8)(SI*1), Z18
-	VPERMB         Z18, Z19, Z19
-	VPERMB         Z18, Z20, Z18
-	VPDPBUSD       Z0, Z19, Z16
+	VPDPBUSD       Z0, Z19, Z15
+	MOVQ           384(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           336(AX), R9
+	VMOVUPS        (R9)(SI*1), Z19
+	VPERMB         Z19, Z20, Z20
+	VPERMB         Z19, Z18, Z18
+	VPDPBUSD       Z0, Z20, Z16
 	VPDPBUSD       Z0, Z18, Z17
-	MOVQ           DI, SI
+	ADDQ           $0x00000040, DI
+	MOVQ           R8, SI
 	JMP            steps1
 
 steps1Done:
@@ -5122,176 +4447,674 @@ steps1Done:
 	SHRQ             $0x03, R9
 	ADDQ             24(AX), R9
 	VBROADCASTSS     32(AX), Z18
-	VCVTDQ2PS        Z2, Z2
-	VFMADD213PS.BCST 36(AX), Z18, Z2
-	VMOVUPS          (DI)(BX*4), Z19
-	VFMADD132PS      (SI)(BX*4), Z19, Z2
-	VADDPS.BCST      40(AX), Z2, Z2
-	VMOVUPS          Z2, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z2, K1
-	KMOVW            K1, (R9)
-	VCVTDQ2PS        Z3, Z3
-	VFMADD213PS.BCST 36(AX), Z18, Z3
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z3
-	VADDPS.BCST      40(AX), Z3, Z3
-	VMOVUPS          Z3, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 44(AX), Z3, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             56(AX), DI
-	MOVQ             64(AX), R8
-	MOVQ             BX, R9
-	SHRQ             $0x03, R9
-	ADDQ             72(AX), R9
-	VBROADCASTSS     80(AX), Z2
 	VCVTDQ2PS        Z4, Z4
-	VFMADD213PS.BCST 84(AX), Z2, Z4
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z4
-	VADDPS.BCST      88(AX), Z4, Z4
+	VFMADD213PS.BCST 36(AX), Z18, Z4
+	VMOVUPS          (DI)(BX*4), Z19
+	VFMADD132PS      (SI)(BX*4), Z19, Z4
+	VADDPS.BCST      40(AX), Z4, Z4
 	VMOVUPS          Z4, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z4, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 44(AX), Z4, K1
 	VCVTDQ2PS        Z5, Z5
-	VFMADD213PS.BCST 84(AX), Z2, Z5
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z5
-	VADDPS.BCST      88(AX), Z5, Z5
+	VFMADD213PS.BCST 36(AX), Z18, Z5
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z5
+	VADDPS.BCST      40(AX), Z5, Z5
 	VMOVUPS          Z5, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 92(AX), Z5, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             104(AX), DI
-	MOVQ             112(AX), R8
+	VCMPPS.BCST      $0x1a, 44(AX), Z5, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             64(AX), DI
+	MOVQ             72(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             120(AX), R9
-	VBROADCASTSS     128(AX), Z2
+	ADDQ             80(AX), R9
+	VBROADCASTSS     88(AX), Z4
 	VCVTDQ2PS        Z6, Z6
-	VFMADD213PS.BCST 132(AX), Z2, Z6
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z6
-	VADDPS.BCST      136(AX), Z6, Z6
+	VFMADD213PS.BCST 92(AX), Z4, Z6
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z6
+	VADDPS.BCST      96(AX), Z6, Z6
 	VMOVUPS          Z6, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z6, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 100(AX), Z6, K1
 	VCVTDQ2PS        Z7, Z7
-	VFMADD213PS.BCST 132(AX), Z2, Z7
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z7
-	VADDPS.BCST      136(AX), Z7, Z7
+	VFMADD213PS.BCST 92(AX), Z4, Z7
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z7
+	VADDPS.BCST      96(AX), Z7, Z7
 	VMOVUPS          Z7, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 140(AX), Z7, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             152(AX), DI
-	MOVQ             160(AX), R8
+	VCMPPS.BCST      $0x1a, 100(AX), Z7, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             120(AX), DI
+	MOVQ             128(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             168(AX), R9
-	VBROADCASTSS     176(AX), Z2
+	ADDQ             136(AX), R9
+	VBROADCASTSS     144(AX), Z4
 	VCVTDQ2PS        Z8, Z8
-	VFMADD213PS.BCST 180(AX), Z2, Z8
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z8
-	VADDPS.BCST      184(AX), Z8, Z8
+	VFMADD213PS.BCST 148(AX), Z4, Z8
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z8
+	VADDPS.BCST      152(AX), Z8, Z8
 	VMOVUPS          Z8, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 188(AX), Z8, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 156(AX), Z8, K1
 	VCVTDQ2PS        Z9, Z9
-	VFMADD213PS.BCST 180(AX), Z2, Z9
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z9
-	VADDPS.BCST      184(AX), Z9, Z9
+	VFMADD213PS.BCST 148(AX), Z4, Z9
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z9
+	VADDPS.BCST      152(AX), Z9, Z9
 	VMOVUPS          Z9, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 188(AX), Z9, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             200(AX), DI
-	MOVQ             208(AX), R8
+	VCMPPS.BCST      $0x1a, 156(AX), Z9, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             176(AX), DI
+	MOVQ             184(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             216(AX), R9
-	VBROADCASTSS     224(AX), Z2
+	ADDQ             192(AX), R9
+	VBROADCASTSS     200(AX), Z4
 	VCVTDQ2PS        Z10, Z10
-	VFMADD213PS.BCST 228(AX), Z2, Z10
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z10
-	VADDPS.BCST      232(AX), Z10, Z10
+	VFMADD213PS.BCST 204(AX), Z4, Z10
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z10
+	VADDPS.BCST      208(AX), Z10, Z10
 	VMOVUPS          Z10, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 236(AX), Z10, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 212(AX), Z10, K1
 	VCVTDQ2PS        Z11, Z11
-	VFMADD213PS.BCST 228(AX), Z2, Z11
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z11
-	VADDPS.BCST      232(AX), Z11, Z11
+	VFMADD213PS.BCST 204(AX), Z4, Z11
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z11
+	VADDPS.BCST      208(AX), Z11, Z11
 	VMOVUPS          Z11, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 236(AX), Z11, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             248(AX), DI
-	MOVQ             256(AX), R8
+	VCMPPS.BCST      $0x1a, 212(AX), Z11, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             232(AX), DI
+	MOVQ             240(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             264(AX), R9
-	VBROADCASTSS     272(AX), Z2
+	ADDQ             248(AX), R9
+	VBROADCASTSS     256(AX), Z4
 	VCVTDQ2PS        Z12, Z12
-	VFMADD213PS.BCST 276(AX), Z2, Z12
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z12
-	VADDPS.BCST      280(AX), Z12, Z12
+	VFMADD213PS.BCST 260(AX), Z4, Z12
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z12
+	VADDPS.BCST      264(AX), Z12, Z12
 	VMOVUPS          Z12, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 284(AX), Z12, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 268(AX), Z12, K1
 	VCVTDQ2PS        Z13, Z13
-	VFMADD213PS.BCST 276(AX), Z2, Z13
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z13
-	VADDPS.BCST      280(AX), Z13, Z13
+	VFMADD213PS.BCST 260(AX), Z4, Z13
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z13
+	VADDPS.BCST      264(AX), Z13, Z13
 	VMOVUPS          Z13, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 284(AX), Z13, K1
-	KMOVW            K1, 2(R9)
-	MOVQ             296(AX), DI
-	MOVQ             304(AX), R8
+	VCMPPS.BCST      $0x1a, 268(AX), Z13, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             288(AX), DI
+	MOVQ             296(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
-	ADDQ             312(AX), R9
-	VBROADCASTSS     320(AX), Z2
+	ADDQ             304(AX), R9
+	VBROADCASTSS     312(AX), Z4
 	VCVTDQ2PS        Z14, Z14
-	VFMADD213PS.BCST 324(AX), Z2, Z14
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z14
-	VADDPS.BCST      328(AX), Z14, Z14
+	VFMADD213PS.BCST 316(AX), Z4, Z14
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z14
+	VADDPS.BCST      320(AX), Z14, Z14
 	VMOVUPS          Z14, (R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 332(AX), Z14, K1
-	KMOVW            K1, (R9)
+	VCMPPS.BCST      $0x1a, 324(AX), Z14, K1
 	VCVTDQ2PS        Z15, Z15
-	VFMADD213PS.BCST 324(AX), Z2, Z15
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z15
-	VADDPS.BCST      328(AX), Z15, Z15
+	VFMADD213PS.BCST 316(AX), Z4, Z15
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z15
+	VADDPS.BCST      320(AX), Z15, Z15
 	VMOVUPS          Z15, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 332(AX), Z15, K1
-	KMOVW            K1, 2(R9)
+	VCMPPS.BCST      $0x1a, 324(AX), Z15, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
 	MOVQ             344(AX), DI
 	MOVQ             352(AX), R8
 	MOVQ             BX, R9
 	SHRQ             $0x03, R9
 	ADDQ             360(AX), R9
-	VBROADCASTSS     368(AX), Z2
+	VBROADCASTSS     368(AX), Z4
 	VCVTDQ2PS        Z16, Z16
-	VFMADD213PS.BCST 372(AX), Z2, Z16
-	VMOVUPS          (DI)(BX*4), Z3
-	VFMADD132PS      (SI)(BX*4), Z3, Z16
+	VFMADD213PS.BCST 372(AX), Z4, Z16
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z16
 	VADDPS.BCST      376(AX), Z16, Z16
 	VMOVUPS          Z16, (R8)(BX*4)
 	VCMPPS.BCST      $0x1a, 380(AX), Z16, K1
-	KMOVW            K1, (R9)
 	VCVTDQ2PS        Z17, Z17
-	VFMADD213PS.BCST 372(AX), Z2, Z17
-	VMOVUPS          64(DI)(BX*4), Z2
-	VFMADD132PS      64(SI)(BX*4), Z2, Z17
+	VFMADD213PS.BCST 372(AX), Z4, Z17
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z17
 	VADDPS.BCST      376(AX), Z17, Z17
 	VMOVUPS          Z17, 64(R8)(BX*4)
-	VCMPPS.BCST      $0x1a, 380(AX), Z17, K1
-	KMOVW            K1, 2(R9)
+	VCMPPS.BCST      $0x1a, 380(AX), Z17, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	ADDQ             $0x20, BX
+	MOVQ             scales_len+40(FP), SI
+	CMPQ             BX, SI
+	JL               block
+	VZEROUPPER
+	RET
+
+// func scan8AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI, MMX+
+TEXT ·scan8AVX512(SB), NOSPLIT, $0-64
+	MOVQ         args+0(FP), AX
+	MOVQ         codes_base+8(FP), CX
+	MOVQ         tableBytes+56(FP), DX
+	MOVL         $0x01010101, BX
+	VPBROADCASTD BX, Z0
+	MOVL         $0x0f0f0f0f, BX
+	VPBROADCASTD BX, Z1
+	VMOVUPS      nibbleSpread0<>+0(SB), Z2
+	VMOVUPS      nibbleSpread1<>+0(SB), Z3
+	XORQ         BX, BX
+
+block:
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	VXORPS Z8, Z8, Z8
+	VXORPS Z9, Z9, Z9
+	VXORPS Z10, Z10, Z10
+	VXORPS Z11, Z11, Z11
+	VXORPS Z12, Z12, Z12
+	VXORPS Z13, Z13, Z13
+	VXORPS Z14, Z14, Z14
+	VXORPS Z15, Z15, Z15
+	VXORPS Z16, Z16, Z16
+	VXORPS Z17, Z17, Z17
+	VXORPS Z18, Z18, Z18
+	VXORPS Z19, Z19, Z19
+	LEAQ   (BX)(BX*1), DI
+	ANDQ   $0x000000c0, DI
+	XORQ   SI, SI
+
+steps4:
+	LEAQ           256(SI), R8
+	CMPQ           R8, DX
+	JG             steps4Done
+	VMOVUPS        nibbleGather<>+0(SB), Z20
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z21
+	PREFETCHT0     2048(CX)(SI*1)
+	VPERMB         (CX)(SI*1), Z20, Z22
+	VPMULTISHIFTQB Z22, Z2, Z23
+	VPTERNLOGD     $0xea, Z21, Z1, Z23
+	VPMULTISHIFTQB Z22, Z3, Z22
+	VPTERNLOGD     $0xea, Z21, Z1, Z22
+	PREFETCHT0     2112(CX)(SI*1)
+	VPERMB         64(CX)(SI*1), Z20, Z24
+	VPMULTISHIFTQB Z24, Z2, Z25
+	VPTERNLOGD     $0xea, Z21, Z1, Z25
+	VPMULTISHIFTQB Z24, Z3, Z24
+	VPTERNLOGD     $0xea, Z21, Z1, Z24
+	PREFETCHT0     2176(CX)(SI*1)
+	VPERMB         128(CX)(SI*1), Z20, Z26
+	VPMULTISHIFTQB Z26, Z2, Z27
+	VPTERNLOGD     $0xea, Z21, Z1, Z27
+	VPMULTISHIFTQB Z26, Z3, Z26
+	VPTERNLOGD     $0xea, Z21, Z1, Z26
+	PREFETCHT0     2240(CX)(SI*1)
+	VPERMB         192(CX)(SI*1), Z20, Z20
+	VPMULTISHIFTQB Z20, Z2, Z28
+	VPTERNLOGD     $0xea, Z21, Z1, Z28
+	VPMULTISHIFTQB Z20, Z3, Z20
+	VPTERNLOGD     $0xea, Z21, Z1, Z20
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z23, Z29
+	VPERMB         Z21, Z22, Z21
+	VMOVUPS        64(R9)(SI*1), Z30
+	VPERMB         Z30, Z25, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z24, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        128(R9)(SI*1), Z30
+	VPERMB         Z30, Z27, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z26, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        192(R9)(SI*1), Z30
+	VPERMB         Z30, Z28, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z20, Z30
+	VPADDB         Z30, Z21, Z21
+	VPDPBUSD       Z0, Z29, Z4
+	VPDPBUSD       Z0, Z21, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z23, Z29
+	VPERMB         Z21, Z22, Z21
+	VMOVUPS        64(R9)(SI*1), Z30
+	VPERMB         Z30, Z25, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z24, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        128(R9)(SI*1), Z30
+	VPERMB         Z30, Z27, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z26, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        192(R9)(SI*1), Z30
+	VPERMB         Z30, Z28, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z20, Z30
+	VPADDB         Z30, Z21, Z21
+	VPDPBUSD       Z0, Z29, Z6
+	VPDPBUSD       Z0, Z21, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z23, Z29
+	VPERMB         Z21, Z22, Z21
+	VMOVUPS        64(R9)(SI*1), Z30
+	VPERMB         Z30, Z25, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z24, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        128(R9)(SI*1), Z30
+	VPERMB         Z30, Z27, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z26, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        192(R9)(SI*1), Z30
+	VPERMB         Z30, Z28, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z20, Z30
+	VPADDB         Z30, Z21, Z21
+	VPDPBUSD       Z0, Z29, Z8
+	VPDPBUSD       Z0, Z21, Z9
+	MOVQ           216(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           168(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z23, Z29
+	VPERMB         Z21, Z22, Z21
+	VMOVUPS        64(R9)(SI*1), Z30
+	VPERMB         Z30, Z25, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z24, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        128(R9)(SI*1), Z30
+	VPERMB         Z30, Z27, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z26, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        192(R9)(SI*1), Z30
+	VPERMB         Z30, Z28, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z20, Z30
+	VPADDB         Z30, Z21, Z21
+	VPDPBUSD       Z0, Z29, Z10
+	VPDPBUSD       Z0, Z21, Z11
+	MOVQ           272(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           224(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z23, Z29
+	VPERMB         Z21, Z22, Z21
+	VMOVUPS        64(R9)(SI*1), Z30
+	VPERMB         Z30, Z25, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z24, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        128(R9)(SI*1), Z30
+	VPERMB         Z30, Z27, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z26, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        192(R9)(SI*1), Z30
+	VPERMB         Z30, Z28, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z20, Z30
+	VPADDB         Z30, Z21, Z21
+	VPDPBUSD       Z0, Z29, Z12
+	VPDPBUSD       Z0, Z21, Z13
+	MOVQ           328(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           280(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z23, Z29
+	VPERMB         Z21, Z22, Z21
+	VMOVUPS        64(R9)(SI*1), Z30
+	VPERMB         Z30, Z25, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z24, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        128(R9)(SI*1), Z30
+	VPERMB         Z30, Z27, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z26, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        192(R9)(SI*1), Z30
+	VPERMB         Z30, Z28, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z20, Z30
+	VPADDB         Z30, Z21, Z21
+	VPDPBUSD       Z0, Z29, Z14
+	VPDPBUSD       Z0, Z21, Z15
+	MOVQ           384(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           336(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z23, Z29
+	VPERMB         Z21, Z22, Z21
+	VMOVUPS        64(R9)(SI*1), Z30
+	VPERMB         Z30, Z25, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z24, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        128(R9)(SI*1), Z30
+	VPERMB         Z30, Z27, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z26, Z30
+	VPADDB         Z30, Z21, Z21
+	VMOVUPS        192(R9)(SI*1), Z30
+	VPERMB         Z30, Z28, Z31
+	VPADDB         Z31, Z29, Z29
+	VPERMB         Z30, Z20, Z30
+	VPADDB         Z30, Z21, Z21
+	VPDPBUSD       Z0, Z29, Z16
+	VPDPBUSD       Z0, Z21, Z17
+	MOVQ           440(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           392(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z23, Z23
+	VPERMB         Z21, Z22, Z21
+	VMOVUPS        64(R9)(SI*1), Z22
+	VPERMB         Z22, Z25, Z25
+	VPADDB         Z25, Z23, Z23
+	VPERMB         Z22, Z24, Z22
+	VPADDB         Z22, Z21, Z21
+	VMOVUPS        128(R9)(SI*1), Z22
+	VPERMB         Z22, Z27, Z24
+	VPADDB         Z24, Z23, Z23
+	VPERMB         Z22, Z26, Z22
+	VPADDB         Z22, Z21, Z21
+	VMOVUPS        192(R9)(SI*1), Z22
+	VPERMB         Z22, Z28, Z24
+	VPADDB         Z24, Z23, Z23
+	VPERMB         Z22, Z20, Z20
+	VPADDB         Z20, Z21, Z21
+	VPDPBUSD       Z0, Z23, Z18
+	VPDPBUSD       Z0, Z21, Z19
+	ADDQ           $0x00000100, DI
+	MOVQ           R8, SI
+	JMP            steps4
+
+steps4Done:
+steps1:
+	LEAQ           64(SI), R8
+	CMPQ           R8, DX
+	JG             steps1Done
+	VMOVUPS        nibbleGather<>+0(SB), Z20
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z21
+	PREFETCHT0     2048(CX)(SI*1)
+	VPERMB         (CX)(SI*1), Z20, Z20
+	VPMULTISHIFTQB Z20, Z2, Z22
+	VPTERNLOGD     $0xea, Z21, Z1, Z22
+	VPMULTISHIFTQB Z20, Z3, Z20
+	VPTERNLOGD     $0xea, Z21, Z1, Z20
+	MOVQ           48(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z22, Z23
+	VPERMB         Z21, Z20, Z21
+	VPDPBUSD       Z0, Z23, Z4
+	VPDPBUSD       Z0, Z21, Z5
+	MOVQ           104(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           56(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z22, Z23
+	VPERMB         Z21, Z20, Z21
+	VPDPBUSD       Z0, Z23, Z6
+	VPDPBUSD       Z0, Z21, Z7
+	MOVQ           160(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           112(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z22, Z23
+	VPERMB         Z21, Z20, Z21
+	VPDPBUSD       Z0, Z23, Z8
+	VPDPBUSD       Z0, Z21, Z9
+	MOVQ           216(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           168(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z22, Z23
+	VPERMB         Z21, Z20, Z21
+	VPDPBUSD       Z0, Z23, Z10
+	VPDPBUSD       Z0, Z21, Z11
+	MOVQ           272(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           224(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z22, Z23
+	VPERMB         Z21, Z20, Z21
+	VPDPBUSD       Z0, Z23, Z12
+	VPDPBUSD       Z0, Z21, Z13
+	MOVQ           328(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           280(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z22, Z23
+	VPERMB         Z21, Z20, Z21
+	VPDPBUSD       Z0, Z23, Z14
+	VPDPBUSD       Z0, Z21, Z15
+	MOVQ           384(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           336(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z22, Z23
+	VPERMB         Z21, Z20, Z21
+	VPDPBUSD       Z0, Z23, Z16
+	VPDPBUSD       Z0, Z21, Z17
+	MOVQ           440(AX), R9
+	PREFETCHT1     (R9)(DI*1)
+	MOVQ           392(AX), R9
+	VMOVUPS        (R9)(SI*1), Z21
+	VPERMB         Z21, Z22, Z22
+	VPERMB         Z21, Z20, Z20
+	VPDPBUSD       Z0, Z22, Z18
+	VPDPBUSD       Z0, Z20, Z19
+	ADDQ           $0x00000040, DI
+	MOVQ           R8, SI
+	JMP            steps1
+
+steps1Done:
+	ADDQ             DX, CX
+	MOVQ             scales_base+32(FP), SI
+	MOVQ             8(AX), DI
+	MOVQ             16(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             24(AX), R9
+	VBROADCASTSS     32(AX), Z20
+	VCVTDQ2PS        Z4, Z4
+	VFMADD213PS.BCST 36(AX), Z20, Z4
+	VMOVUPS          (DI)(BX*4), Z21
+	VFMADD132PS      (SI)(BX*4), Z21, Z4
+	VADDPS.BCST      40(AX), Z4, Z4
+	VMOVUPS          Z4, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z4, K1
+	VCVTDQ2PS        Z5, Z5
+	VFMADD213PS.BCST 36(AX), Z20, Z5
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z5
+	VADDPS.BCST      40(AX), Z5, Z5
+	VMOVUPS          Z5, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z5, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             64(AX), DI
+	MOVQ             72(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             80(AX), R9
+	VBROADCASTSS     88(AX), Z4
+	VCVTDQ2PS        Z6, Z6
+	VFMADD213PS.BCST 92(AX), Z4, Z6
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z6
+	VADDPS.BCST      96(AX), Z6, Z6
+	VMOVUPS          Z6, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 100(AX), Z6, K1
+	VCVTDQ2PS        Z7, Z7
+	VFMADD213PS.BCST 92(AX), Z4, Z7
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z7
+	VADDPS.BCST      96(AX), Z7, Z7
+	VMOVUPS          Z7, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 100(AX), Z7, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             120(AX), DI
+	MOVQ             128(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             136(AX), R9
+	VBROADCASTSS     144(AX), Z4
+	VCVTDQ2PS        Z8, Z8
+	VFMADD213PS.BCST 148(AX), Z4, Z8
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z8
+	VADDPS.BCST      152(AX), Z8, Z8
+	VMOVUPS          Z8, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 156(AX), Z8, K1
+	VCVTDQ2PS        Z9, Z9
+	VFMADD213PS.BCST 148(AX), Z4, Z9
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z9
+	VADDPS.BCST      152(AX), Z9, Z9
+	VMOVUPS          Z9, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 156(AX), Z9, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             176(AX), DI
+	MOVQ             184(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             192(AX), R9
+	VBROADCASTSS     200(AX), Z4
+	VCVTDQ2PS        Z10, Z10
+	VFMADD213PS.BCST 204(AX), Z4, Z10
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z10
+	VADDPS.BCST      208(AX), Z10, Z10
+	VMOVUPS          Z10, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 212(AX), Z10, K1
+	VCVTDQ2PS        Z11, Z11
+	VFMADD213PS.BCST 204(AX), Z4, Z11
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z11
+	VADDPS.BCST      208(AX), Z11, Z11
+	VMOVUPS          Z11, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 212(AX), Z11, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             232(AX), DI
+	MOVQ             240(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             248(AX), R9
+	VBROADCASTSS     256(AX), Z4
+	VCVTDQ2PS        Z12, Z12
+	VFMADD213PS.BCST 260(AX), Z4, Z12
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z12
+	VADDPS.BCST      264(AX), Z12, Z12
+	VMOVUPS          Z12, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 268(AX), Z12, K1
+	VCVTDQ2PS        Z13, Z13
+	VFMADD213PS.BCST 260(AX), Z4, Z13
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z13
+	VADDPS.BCST      264(AX), Z13, Z13
+	VMOVUPS          Z13, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 268(AX), Z13, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             288(AX), DI
+	MOVQ             296(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             304(AX), R9
+	VBROADCASTSS     312(AX), Z4
+	VCVTDQ2PS        Z14, Z14
+	VFMADD213PS.BCST 316(AX), Z4, Z14
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z14
+	VADDPS.BCST      320(AX), Z14, Z14
+	VMOVUPS          Z14, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 324(AX), Z14, K1
+	VCVTDQ2PS        Z15, Z15
+	VFMADD213PS.BCST 316(AX), Z4, Z15
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z15
+	VADDPS.BCST      320(AX), Z15, Z15
+	VMOVUPS          Z15, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 324(AX), Z15, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             344(AX), DI
+	MOVQ             352(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             360(AX), R9
+	VBROADCASTSS     368(AX), Z4
+	VCVTDQ2PS        Z16, Z16
+	VFMADD213PS.BCST 372(AX), Z4, Z16
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z16
+	VADDPS.BCST      376(AX), Z16, Z16
+	VMOVUPS          Z16, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 380(AX), Z16, K1
+	VCVTDQ2PS        Z17, Z17
+	VFMADD213PS.BCST 372(AX), Z4, Z17
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z17
+	VADDPS.BCST      376(AX), Z17, Z17
+	VMOVUPS          Z17, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 380(AX), Z17, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	MOVQ             400(AX), DI
+	MOVQ             408(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             416(AX), R9
+	VBROADCASTSS     424(AX), Z4
+	VCVTDQ2PS        Z18, Z18
+	VFMADD213PS.BCST 428(AX), Z4, Z18
+	VMOVUPS          (DI)(BX*4), Z5
+	VFMADD132PS      (SI)(BX*4), Z5, Z18
+	VADDPS.BCST      432(AX), Z18, Z18
+	VMOVUPS          Z18, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 436(AX), Z18, K1
+	VCVTDQ2PS        Z19, Z19
+	VFMADD213PS.BCST 428(AX), Z4, Z19
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z19
+	VADDPS.BCST      432(AX), Z19, Z19
+	VMOVUPS          Z19, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 436(AX), Z19, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
 	ADDQ             $0x20, BX
 	MOVQ             scales_len+40(FP), SI
 	CMPQ             BX, SI
@@ -5332,5 +5155,39 @@ repeat:
 	SUBQ        $0x01, BX
 	JG          repeat
 	MOVQ        DX, ret+32(FP)
+	VZEROUPPER
+	RET
+
+// func splitAVX512(keys []uint64, rest *uint64, pivot uint64) int
+// Requires: AVX, AVX512DQ, AVX512F, POPCNT
+TEXT ·splitAVX512(SB), NOSPLIT, $0-48
+	MOVQ         keys_base+0(FP), AX
+	MOVQ         rest+24(FP), CX
+	MOVQ         pivot+32(FP), DX
+	VPBROADCASTQ DX, Z0
+	XORQ         DX, DX
+	MOVQ         keys_base+0(FP), BX
+	MOVQ         keys_len+8(FP), SI
+
+repeat:
+	VMOVUPS     (BX), Z1
+	VPCMPUQ     $0x01, Z0, Z1, K1
+	KMOVB       K1, DI
+	POPCNTL     DI, DI
+	VMOVDQA64   Z1, Z2
+	VPCOMPRESSQ Z1, K1, Z2
+	VMOVUPS     Z2, (AX)(DX*8)
+	KNOTB       K1, K1
+	VMOVDQA64   Z1, Z2
+	VPCOMPRESSQ Z1, K1, Z2
+	VMOVUPS     Z2, (CX)
+	KNOTB       K1, K1
+	ADDQ        DI, DX
+	NEGQ        DI
+	LEAQ        64(CX)(DI*8), CX
+	ADDQ        $0x40, BX
+	SUBQ        $0x08, SI
+	JG          repeat
+	MOVQ        DX, ret+40(FP)
 	VZEROUPPER
 	RET

@@ -18,6 +18,7 @@ var portable = kernels{
 	argMin:          portableArgMin,
 	atMost:          portableAtMost,
 	places:          portablePlaces,
+	partition:       portablePartition,
 	round:           portableRound,
 	product:         portableProduct,
 	fieldDot:        portableFieldDot,
@@ -126,6 +127,20 @@ func portablePlaces(places []uint16, masks []uint32) (n int) {
 		}
 	}
 	return n
+}
+
+func portablePartition(keys []uint64, pivot uint64) int { return partitionFrom(keys, 0, 0, pivot) }
+
+// partitionFrom goes on where the first keys are done, and so many of them are lesser. It has no branch on the data.
+func partitionFrom(keys []uint64, first, lesser int, pivot uint64) int {
+	for i := first; i < len(keys); i++ {
+		key := keys[i]
+		keys[i] = keys[lesser]
+		keys[lesser] = key
+		_, below := bits.Sub64(key, pivot, 0)
+		lesser += int(below)
+	}
+	return lesser
 }
 
 func portableRound(pairs []word, x []float32, scale float32) {

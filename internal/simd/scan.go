@@ -15,6 +15,8 @@ const (
 type ScanQuery struct {
 	// Tables has 16 entries for each nibble of a row, none above MaxTableEntry.
 	Tables []byte
+	// Next may be tables that will soon be needed, for the kernel to prefetch.
+	Next []byte
 	// A row's score is Base + Bias[row] + scales[row]·(Offset + Step·sum of its table entries).
 	Bias               []float32
 	Base, Step, Offset float32
@@ -30,6 +32,14 @@ func MaxTableEntry(nibbles int) int { return min(63, 0xffff/nibbles) }
 // SetNibble stores a row's nibble in zeroed codes of the given number of nibbles a row, a multiple of four.
 func SetNibble(codes []byte, nibbles, row, nibble int, value byte) {
 	codes[nibbleAt(nibbles, row, nibble)] |= value << (nibble % 2 * 4)
+}
+
+// SetRow stores all of a row's nibbles, given two to a byte with the first in the low half.
+func SetRow(codes []byte, row int, nibbles []byte) {
+	codes = codes[nibbleAt(2*len(nibbles), row, 0):]
+	for i, two := range nibbles {
+		codes[i*BlockRows] = two
+	}
 }
 
 // Nibble reads what SetNibble stored.

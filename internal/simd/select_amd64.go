@@ -4,6 +4,7 @@ package simd
 
 import (
 	"slices"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
@@ -46,6 +47,7 @@ func avx2() kernels {
 		signTables:  signTablesAVX2,
 		scan:        scanAVX2,
 		places:      portablePlaces,
+		partition:   portablePartition,
 	}
 }
 
@@ -56,7 +58,24 @@ func avx512() kernels {
 	k.product = productKernels{BlockRows, mulTileAVX512, mulTwoAVX512, mulRowAVX512}.product
 	k.byteProduct = productKernels{BlockRows, mulTileBytesAVX512, mulTwoBytesAVX512, mulRowBytesAVX512}.product
 	k.places = func(places []uint16, masks []uint32) int { return placesAVX512(&places[0], masks) }
+	k.partition = partitionAVX512
 	return k
+}
+
+// spareKeys has room for the keys that are not below a pivot. Clearing it on the stack would take too long.
+var spareKeys = sync.Pool{New: func() any { return new([]uint64) }}
+
+func partitionAVX512(keys []uint64, pivot uint64) int {
+	const step, fewest = 8, 32
+	if len(keys) < fewest {
+		return portablePartition(keys, pivot)
+	}
+	whole, rest := len(keys)&^(step-1), spareKeys.Get().(*[]uint64)
+	*rest = slices.Grow((*rest)[:0], whole)[:whole]
+	lesser := splitAVX512(keys[:whole], &(*rest)[0], pivot)
+	copy(keys[lesser:whole], *rest)
+	spareKeys.Put(rest)
+	return partitionFrom(keys, whole, lesser, pivot)
 }
 
 // cachedWords is how much of a matrix all rows pass over before the next part: half a level-2 cache.
@@ -95,6 +114,7 @@ type scanArgs struct {
 	bias, scores              *float32
 	masks                     *uint32
 	step, offset, base, limit float32
+	next                      *byte
 }
 
 type scanList [ScanQueries]scanArgs
@@ -104,6 +124,9 @@ func (list *scanList) fill(queries []ScanQuery) *byte {
 		q, args := &queries[i], &list[i]
 		args.tables, args.bias, args.scores, args.masks = &q.Tables[0], &q.Bias[0], &q.Scores[0], &q.Masks[0]
 		args.step, args.offset, args.base, args.limit = q.Step, q.Offset, q.Base, q.Limit
+		if args.next = args.tables; len(q.Next) > 0 {
+			args.next = &q.Next[0]
+		}
 	}
 	return (*byte)(unsafe.Pointer(list))
 }
@@ -128,10 +151,10 @@ func scanAVX2(codes []byte, scales []float32, queries []ScanQuery) {
 func scanAVX512(codes []byte, scales []float32, queries []ScanQuery) {
 	var list scanList
 	switch args, tableBytes := list.fill(queries), len(queries[0].Tables); len(queries) {
-	case 1:
-		scan1AVX512(args, codes, scales, tableBytes)
+	case 1: // so few do not repay the wider unpacking
+		scan1AVX2(args, codes, scales, tableBytes)
 	case 2:
-		scan2AVX512(args, codes, scales, tableBytes)
+		scan2AVX2(args, codes, scales, tableBytes)
 	case 3:
 		scan3AVX512(args, codes, scales, tableBytes)
 	case 4:

@@ -41,11 +41,12 @@ func neon() kernels {
 			first := leastBlockNEON(x)
 			return first + portableArgMin(x[first:][:neonStep])
 		},
-		atMost:   atMostNEON,
-		places:   portablePlaces,
-		round:    roundNEON,
-		product:  productNEON,
-		fieldDot: fieldDotNEON,
+		atMost:    atMostNEON,
+		places:    portablePlaces,
+		partition: portablePartition,
+		round:     roundNEON,
+		product:   productNEON,
+		fieldDot:  fieldDotNEON,
 		byteDots: func(out *[8]int32, a, b []byte, q *[4][]int16) {
 			for i := range q {
 				out[i], out[4+i] = fieldDotNEON(a, 8, q[i]), fieldDotNEON(b[:len(a)], 8, q[i])

@@ -28,6 +28,7 @@ type kernels struct {
 	signTables      func(tables []byte, x []float32, scale, middle float32)
 	scan            func(codes []byte, scales []float32, queries []ScanQuery)
 	places          func(places []uint16, masks []uint32) int
+	partition       func(keys []uint64, pivot uint64) int
 	// These are nil unless the CPU multiplies bytes faster than pairs.
 	roundBytes  func(words []word, x []float32) (unit float32)
 	byteProduct func(out []float32, rows []word, scales []float32, m *Matrix)
@@ -95,6 +96,9 @@ func Places(buffer []uint16, masks []uint32) []uint16 {
 	_ = buffer[len(masks)*BlockRows-1]
 	return buffer[:active.places(buffer, masks)]
 }
+
+// Partition moves the keys that are below pivot to the front, in some order, and counts them.
+func Partition(keys []uint64, pivot uint64) int { return active.partition(keys, pivot) }
 
 // Prefetch hints that data will soon be read.
 func Prefetch(data []byte) { active.prefetch(data) }

@@ -125,6 +125,26 @@ func TestSelectionAgreesWithPortable(t *testing.T) {
 	})
 }
 
+func TestPartitionKeepsEveryKey(t *testing.T) {
+	twins(t, "partition", 0, func(rng *rand.Rand) (counts []float32) {
+		for n := range 200 {
+			keys, pivot := make([]uint64, n), rng.Uint64()
+			for i := range keys {
+				keys[i] = rng.Uint64()
+			}
+			want := slices.Sorted(slices.Values(keys))
+			lesser := Partition(keys, pivot)
+			slices.Sort(keys[:lesser])
+			slices.Sort(keys[lesser:])
+			if at, _ := slices.BinarySearch(want, pivot); at != lesser || !slices.Equal(keys, want) {
+				t.Fatalf("%s: %d of %d keys are in front, want %d", active.name, lesser, n, at)
+			}
+			counts = append(counts, float32(lesser))
+		}
+		return counts
+	})
+}
+
 func TestProductDoesNotDependOnItsBatch(t *testing.T) {
 	for _, dim := range dims {
 		twins(t, "product", float64(ProductError(dim))*float64(dim), func(rng *rand.Rand) []float32 {
@@ -287,18 +307,16 @@ func BenchmarkScan(b *testing.B) {
 	defer func(saved kernels) { active = saved }(active)
 	for _, active = range sets[1:] {
 		for _, dim := range []int{320, 768} {
-			for _, count := range []int{1, 2, 4, ScanQueries} {
-				b.Run(fmt.Sprintf("%s/%d/%d", active.name, dim, count), func(b *testing.B) {
-					codes, scales, queries := make([]byte, rows*dim/8), make([]float32, rows), make([]ScanQuery, count)
-					for i := range queries {
-						queries[i] = ScanQuery{Tables: make([]byte, 4*dim), Bias: scales, Scores: make([]float32, rows), Masks: make([]uint32, rows)}
-					}
-					for b.Loop() {
-						Scan(codes, scales, queries)
-					}
-					b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows*count), "ns/row")
-				})
-			}
+			b.Run(fmt.Sprintf("%s/%d", active.name, dim), func(b *testing.B) {
+				codes, scales, queries := make([]byte, rows*dim/8), make([]float32, rows), make([]ScanQuery, ScanQueries)
+				for i := range queries {
+					queries[i] = ScanQuery{Tables: make([]byte, 4*dim), Bias: scales, Scores: make([]float32, rows), Masks: make([]uint32, rows)}
+				}
+				for b.Loop() {
+					Scan(codes, scales, queries)
+				}
+				b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows*ScanQueries), "ns/row")
+			})
 		}
 	}
 }

@@ -3,6 +3,7 @@ package topk
 import (
 	"math/bits"
 	"slices"
+	"unsafe"
 )
 
 // Sorter sorts values by their high 32 bits, with memory that it reuses.
@@ -39,4 +40,20 @@ func (s *Sorter) SortByHigh() {
 		values, spare = spare, values
 	}
 	s.Values, s.spare = values, spare
+}
+
+// SortKeys returns the keys in order. They are valid until the sorter is used again.
+func (s *Sorter) SortKeys(keys []Key) []Key {
+	s.Values = append(s.Values[:0], words(keys)...)
+	s.SortByHigh()
+	sorted := unsafe.Slice((*Key)(unsafe.SliceData(s.Values)), len(keys))
+	for start, end := 0, 1; start < len(sorted); end++ {
+		if end == len(sorted) || sorted[end]>>32 != sorted[start]>>32 {
+			if end-start > 1 {
+				slices.Sort(sorted[start:end])
+			}
+			start = end
+		}
+	}
+	return sorted
 }

@@ -4,6 +4,9 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+	"unsafe"
+
+	"github.com/adjoindb/adjoin/internal/simd"
 )
 
 // Key orders candidates by score and then by position.
@@ -24,9 +27,6 @@ func (k Key) Score() float32 {
 // Position unpacks the position.
 func (k Key) Position() uint32 { return uint32(k) }
 
-// maskRows is how many rows one word of a mask covers.
-const maskRows = 32
-
 // Reservoir keeps the least keys. It lets them pile up to twice its size and then selects, which costs
 // less than a heap.
 type Reservoir struct {
@@ -36,9 +36,15 @@ type Reservoir struct {
 	worst Key
 }
 
+// Room returns how many keys a reservoir of a size needs to hold.
+func Room(size int) int { return 2*size + 64 }
+
+// Use gives r memory for its keys, which saves allocating where it has enough Room.
+func (r *Reservoir) Use(buffer []Key) { r.keys = buffer }
+
 // Reset empties r and makes it keep size keys. A score of +Inf is never kept.
 func (r *Reservoir) Reset(size int) {
-	room := 2*size + maskRows
+	room := Room(size)
 	r.keys = slices.Grow(r.keys[:0], room)[:room]
 	r.n, r.size, r.worst = 0, size, NewKey(math.MaxFloat32, math.MaxUint32)
 }
@@ -46,33 +52,33 @@ func (r *Reservoir) Reset(size int) {
 // Limit returns the score above which a push has no effect.
 func (r *Reservoir) Limit() float32 { return r.worst.Score() }
 
-// PushMasked offers scores[i], at position first+rows[i], for each bit i of masks.
-func (r *Reservoir) PushMasked(masks []uint32, scores []float32, first uint32, rows []uint32) {
-	keys, n, worst := r.keys, r.n, r.worst
-	for w, mask := range masks {
-		if mask == 0 {
-			continue
-		}
-		for ; mask != 0; mask &= mask - 1 {
-			i := w*maskRows + bits.TrailingZeros32(mask)
+// PushPlaces offers scores[i], at position first+rows[i], for each i of places.
+func (r *Reservoir) PushPlaces(places []uint16, scores []float32, first uint32, rows []uint32) {
+	for len(places) > 0 {
+		keys, n, worst := r.keys, r.n, r.worst
+		some := places[:min(len(places), len(keys)-n)]
+		for _, i := range some {
 			key := NewKey(scores[i], first+rows[i])
 			keys[n] = key
 			n += below(key, worst)
 		}
-		if n >= 2*r.size {
-			r.n = n
-			r.Keys()
-			n, worst = r.n, r.worst
+		if r.n, places = n, places[len(some):]; n >= 2*r.size {
+			r.thin()
 		}
 	}
-	r.n = n
+}
+
+// thin drops most of the keys that are beyond its size, which is quicker than dropping them all.
+func (r *Reservoir) thin() {
+	rank := selectBetween(r.keys[:r.n], r.size-1, r.size-1+r.size/4)
+	r.n, r.worst = rank+1, r.keys[rank]
 }
 
 // Push offers one key.
 func (r *Reservoir) Push(key Key) {
 	r.keys[r.n] = key
 	if r.n += below(key, r.worst); r.n >= 2*r.size {
-		r.Keys()
+		r.thin()
 	}
 }
 
@@ -84,10 +90,19 @@ func (r *Reservoir) Keys() []Key {
 	return r.keys[:r.n]
 }
 
+// Drop removes the keys whose scores are above limit, and keeps such keys out.
+func (r *Reservoir) Drop(limit float32) {
+	if worst := NewKey(limit, math.MaxUint32); worst < r.worst {
+		r.n, r.worst = partition(r.keys[:r.n], worst), worst
+	}
+}
+
+// Len returns how many keys it holds for now, which may be more than its size.
+func (r *Reservoir) Len() int { return r.n }
+
 // Nth returns the score of the n-th least key, from 1, or of the last where there are fewer. There must be one.
 func (r *Reservoir) Nth(n int) float32 {
-	keys := r.Keys()
-	return Select(keys, min(n, len(keys))-1).Score()
+	return Select(r.keys[:r.n], min(n, r.n, r.size)-1).Score()
 }
 
 func below(a, b Key) int {
@@ -97,7 +112,10 @@ func below(a, b Key) int {
 
 // Select moves the key of the given rank, from 0, to that place, with the lesser ones before it, and returns it.
 // The keys must be distinct.
-func Select(keys []Key, rank int) Key {
+func Select(keys []Key, rank int) Key { return keys[selectBetween(keys, rank, rank)] }
+
+// selectBetween is Select for some rank from low to high, which it returns.
+func selectBetween(keys []Key, low, high int) (skipped int) {
 	for len(keys) > 2 {
 		a, b, last := len(keys)/4, len(keys)/2, len(keys)-1
 		x, y, z := keys[a], keys[b], keys[last]
@@ -107,26 +125,20 @@ func Select(keys []Key, rank int) Key {
 		keys[last] = keys[split]
 		keys[split] = pivot
 		switch {
-		case rank == split:
-			return pivot
-		case rank < split:
+		case split < low:
+			keys, low, high, skipped = keys[split+1:], low-split-1, high-split-1, skipped+split+1
+		case split > high:
 			keys = keys[:split]
 		default:
-			keys, rank = keys[split+1:], rank-split-1
+			return skipped + split
 		}
 	}
 	if len(keys) == 2 {
 		keys[0], keys[1] = min(keys[0], keys[1]), max(keys[0], keys[1])
 	}
-	return keys[rank]
+	return skipped + low
 }
 
-// partition moves the keys below pivot to the front, with no branch on the data, and counts them.
-func partition(keys []Key, pivot Key) (split int) {
-	for i, key := range keys {
-		keys[i] = keys[split]
-		keys[split] = key
-		split += below(key, pivot)
-	}
-	return split
-}
+func partition(keys []Key, pivot Key) int { return simd.Partition(words(keys), uint64(pivot)) }
+
+func words(keys []Key) []uint64 { return unsafe.Slice((*uint64)(unsafe.SliceData(keys)), len(keys)) }

@@ -10,7 +10,7 @@ import (
 func TestCollectorsAgreeWithSorting(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
-		scores, k := make([]float32, maskRows*(1+rng.IntN(30))), 1+rng.IntN(200)
+		scores, k := make([]float32, 1+rng.IntN(1000)), 1+rng.IntN(200)
 		var want []Hit
 		var positions []uint32
 		for i := range scores {
@@ -27,8 +27,12 @@ func TestCollectorsAgreeWithSorting(t *testing.T) {
 		}
 		var reservoir Reservoir
 		reservoir.Reset(k)
-		for _, block := range rng.Perm(len(scores) / maskRows) {
-			reservoir.PushMasked([]uint32{1<<32 - 1}, scores[block*maskRows:], 0, positions[block*maskRows:])
+		var places []uint16
+		for _, i := range rng.Perm(len(scores)) {
+			places = append(places, uint16(i))
+		}
+		for some := range slices.Chunk(places, 1+rng.IntN(500)) {
+			reservoir.PushPlaces(some, scores, 0, positions)
 		}
 		var kept []Hit
 		for _, key := range slices.Sorted(slices.Values(reservoir.Keys())) {
@@ -37,6 +41,21 @@ func TestCollectorsAgreeWithSorting(t *testing.T) {
 		if got := best.Sorted(); !slices.Equal(got, want) || !slices.Equal(kept, want) {
 			t.Fatalf("k = %d: Best %v\nReservoir %v\nwant %v", k, got, kept, want)
 		}
+	}
+}
+
+func TestDropKeepsOnlyWhatIsWithinItsLimit(t *testing.T) {
+	var r Reservoir
+	r.Reset(100)
+	for i, score := range rand.New(rand.NewPCG(1, 2)).Perm(1000) {
+		if r.Push(NewKey(float32(score/2), uint32(score))); i == 500 {
+			r.Drop(20)
+			r.Drop(30)
+		}
+	}
+	kept := new(Sorter).SortKeys(r.Keys())
+	if len(kept) != 42 || !slices.IsSorted(kept) || kept[41] != NewKey(20, 41) || r.Nth(10) != 4 {
+		t.Fatalf("kept %d keys, and the tenth has the score %v", len(kept), r.Nth(10))
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync/atomic"
+	"unsafe"
 
 	"golang.org/x/sync/errgroup"
 
@@ -103,7 +104,10 @@ func (e Env) Spans(ctx context.Context, n, size int, task func(worker, lo, hi in
 // Resize returns a slice of length n, reusing s where it is large enough. The contents are unspecified.
 func Resize[T any](s []T, n int) []T {
 	if cap(s) < n {
-		return make([]T, n)
+		s = make([]T, n)
+		if bytes := n * int(unsafe.Sizeof(s[0])); bytes >= 2<<20 {
+			preferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), bytes))
+		}
 	}
 	return s[:n]
 }

@@ -55,6 +55,7 @@ func main() {
 	}
 	wideScans()
 	places()
+	split()
 	Generate()
 }
 

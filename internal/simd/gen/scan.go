@@ -19,8 +19,12 @@ const (
 	argOffset = 36
 	argBase   = 40
 	argLimit  = 44
-	argBytes  = 48
+	argNext   = 48
+	argBytes  = 56
 )
+
+// codesAhead is how far beyond the codes being read more are fetched. The CPU's own prefetching stops at each page.
+const codesAhead = 2048
 
 func maxGroupSum() {
 	kernel("maxGroupSumAVX2", "func(x []float32) float32")
@@ -100,6 +104,7 @@ func scan(queries int) {
 	at := GP64()
 	XORQ(at, at)
 	Label("step")
+	PREFETCHT0(Mem{Base: codes, Index: at, Scale: 1, Disp: codesAhead})
 	var nibbles []reg.VecVirtual
 	for half := range 2 {
 		low, high := load(Mem{Base: codes, Index: at, Scale: 1, Disp: half * laneBytes}), YMM()

@@ -26,7 +26,7 @@ func wideScans() {
 	for half := range w.spread {
 		w.spread[half] = wideBytesOf(fmt.Sprint("nibbleSpread", half), func(i int) int { return 32*half + i%8*4 })
 	}
-	for queries := 1; queries <= 8; queries++ {
+	for queries := 3; queries <= 8; queries++ {
 		w.scan(queries)
 	}
 }
@@ -35,6 +35,7 @@ func (w wideScan) scan(queries int) {
 	kernel(fmt.Sprintf("scan%dAVX512", queries), "func(args *byte, codes []byte, scales []float32, tableBytes int)")
 	args, codes, tableBytes := Load(Param("args"), GP64()), base("codes"), Load(Param("tableBytes"), GP64())
 	ones, lowNibbles, row, at := wideSplat(0x01010101), wideSplat(0x0f0f0f0f), GP64(), GP64()
+	spread := [2]reg.VecVirtual{wideLoad(w.spread[0]), wideLoad(w.spread[1])}
 	XORQ(row, row)
 
 	Label("block")
@@ -45,6 +46,10 @@ func (w wideScan) scan(queries int) {
 			VXORPS(sums[q][half], sums[q][half], sums[q][half])
 		}
 	}
+	// Each of four blocks fetches a quarter of the next pass's tables.
+	quarter := GP64()
+	LEAQ(Mem{Base: row, Index: row, Scale: 1}, quarter)
+	ANDQ(U32(3*wideBytes), quarter)
 	XORQ(at, at)
 	for _, steps := range []int{4, 1} {
 		name, next := fmt.Sprint("steps", steps), GP64()
@@ -53,16 +58,22 @@ func (w wideScan) scan(queries int) {
 		CMPQ(next, tableBytes)
 		JG(LabelRef(name + "Done"))
 		places := make([][2]reg.VecVirtual, steps)
+		gather, tableStarts := wideLoad(w.gather), wideLoad(w.tableStarts)
 		for step := range places {
-			places[step] = w.unpack(Mem{Base: codes, Index: at, Scale: 1, Disp: step * wideBytes}, lowNibbles)
+			from := Mem{Base: codes, Index: at, Scale: 1, Disp: step * wideBytes}
+			PREFETCHT0(from.Offset(codesAhead))
+			places[step] = unpack(from, gather, spread, lowNibbles, tableStarts)
 		}
 		for q := range sums {
 			tables := GP64()
+			MOVQ(Mem{Base: args, Disp: q*argBytes + argNext}, tables)
+			PREFETCHT1(Mem{Base: tables, Index: quarter, Scale: 1})
 			MOVQ(Mem{Base: args, Disp: q*argBytes + argTables}, tables)
 			for half, entries := range lookUp(Mem{Base: tables, Index: at, Scale: 1}, places) {
 				VPDPBUSD(ones, entries, sums[q][half])
 			}
 		}
+		ADDQ(U32(steps*wideBytes), quarter)
 		MOVQ(next, at)
 		JMP(LabelRef(name))
 		Label(name + "Done")
@@ -80,14 +91,14 @@ func (w wideScan) scan(queries int) {
 }
 
 // unpack returns, for each half of a block, its rows' places in four tables.
-func (w wideScan) unpack(codes Mem, lowNibbles reg.VecVirtual) (places [2]reg.VecVirtual) {
+func unpack(codes Mem, gather reg.VecVirtual, spread [2]reg.VecVirtual, lowNibbles, tableStarts reg.VecVirtual) (places [2]reg.VecVirtual) {
 	const andThenOr = 0xea
-	gathered := wideLoad(w.gather)
-	VPERMB(codes, gathered, gathered)
-	for half, spread := range w.spread {
-		places[half] = wideLoad(spread)
-		VPMULTISHIFTQB(gathered, places[half], places[half])
-		VPTERNLOGD(U8(andThenOr), w.tableStarts, lowNibbles, places[half])
+	gathered := ZMM()
+	VPERMB(codes, gather, gathered)
+	for half := range places {
+		places[half] = ZMM()
+		VPMULTISHIFTQB(gathered, spread[half], places[half])
+		VPTERNLOGD(U8(andThenOr), tableStarts, lowNibbles, places[half])
 	}
 	return places
 }
@@ -117,14 +128,16 @@ func wideEstimate(args Mem, scales, row reg.Register, sums [2]reg.VecVirtual) {
 	SHRQ(U8(3), masks)
 	ADDQ(args.Offset(argMasks), masks)
 	VBROADCASTSS(args.Offset(argStep), step)
+	passed := [2]reg.OpmaskVirtual{K(), K()}
 	for half, v := range sums {
-		at, passed := access{index: row, offset: half * wideBytes}, K()
+		at := access{index: row, offset: half * wideBytes}
 		VCVTDQ2PS(v, v)
 		VFMADD213PS_BCST(args.Offset(argOffset), step, v)
 		VFMADD132PS(at.at(scales), wideLoad(at.at(bias)), v)
 		VADDPS_BCST(args.Offset(argBase), v, v)
 		VMOVUPS(v, at.at(scores))
-		VCMPPS_BCST(U8(compareNotGreater), args.Offset(argLimit), v, passed)
-		KMOVW(passed, Mem{Base: masks, Disp: 2 * half})
+		VCMPPS_BCST(U8(compareNotGreater), args.Offset(argLimit), v, passed[half])
 	}
+	KUNPCKWD(passed[0], passed[1], passed[0])
+	KMOVD(passed[0], Mem{Base: masks})
 }

@@ -91,3 +91,31 @@ func places() {
 	Store(count, ReturnIndex(0))
 	finish()
 }
+
+func split() {
+	kernel("splitAVX512", "func(keys []uint64, rest *uint64, pivot uint64) int")
+	keys, rest, pivot, lesser := base("keys"), Load(Param("rest"), GP64()), ZMM(), GP64()
+	VPBROADCASTQ(Load(Param("pivot"), GP64()), pivot)
+	XORQ(lesser, lesser)
+	from := base("keys")
+	repeat(length("keys"), 8, func() {
+		const less = 1
+		v, below, count := wideLoad(Mem{Base: from}), K(), GP64()
+		VPCMPUQ(U8(less), pivot, v, below)
+		KMOVB(below, count.As32())
+		POPCNTL(count.As32(), count.As32())
+		for _, to := range []Mem{{Base: keys, Index: lesser, Scale: 8}, {Base: rest}} {
+			packed := ZMM()
+			VMOVDQA64(v, packed)
+			VPCOMPRESSQ(v, below, packed)
+			VMOVUPS(packed, to)
+			KNOTB(below, below)
+		}
+		ADDQ(count, lesser)
+		NEGQ(count)
+		LEAQ(Mem{Base: rest, Index: count, Scale: 8, Disp: wideBytes}, rest)
+		ADDQ(U8(wideBytes), from)
+	})
+	Store(lesser, ReturnIndex(0))
+	finish()
+}
