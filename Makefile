@@ -1,7 +1,7 @@
 # Tools are installed outside the checkout, on first use.
 TOOLS ?= $(HOME)/.cache/adjoin-tools
-GOLANGCI_VERSION := v2.15.0
-GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+GOLANGCI_VERSION := 2.12.2
+GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/bin/golangci-lint
 MINIO := $(TOOLS)/minio/bin/minio
 PYTHON := $(TOOLS)/venv/bin/python
 
@@ -9,10 +9,15 @@ PYTHON := $(TOOLS)/venv/bin/python
 export CGO_ENABLED := 0
 export GOFLAGS += -trimpath
 
-.PHONY: build test test-go test-arm64 test-s3 test-cli test-python test-install lint check-generated cross venv
+.PHONY: build dist test test-go test-arm64 test-s3 test-cli test-python test-install lint check-generated cross venv conda-tools
 
 build:
 	go build -o adjoin ./cmd/adjoin
+
+# An archive for each platform, in dist/.
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-amd64 darwin-arm64 windows-amd64
+dist:
+	for platform in $(PLATFORMS); do .ci/archive $$platform dist || exit; done
 
 include spark/spark.mk
 
@@ -20,7 +25,7 @@ test: test-go test-python test-spark-if-possible
 
 # Every test runs once. Those with goroutines to speak of run again with the race detector, and those about
 # arithmetic on the portable kernels.
-CONCURRENT := Concurrent|Racing|Request|Scans|Batch|Join|Cancel|ItsModel|Commits|Filter|SameInput|SmallBudget|Files
+CONCURRENT := Concurrent|Racing|Request|Scans|JoinEquals|Stopping|Cancelled|ItsModel|Commits|ManyFilters|FilterSpans|SmallBudget|Files
 ARITHMETIC := BruteForce|BatchEquals|Format1|Magnitudes|Offsets|Degenerate|Estimate
 test-go:
 	go test ./...
@@ -44,8 +49,9 @@ test-cli: venv
 test-python: venv
 	$(PYTHON) -m pytest -q -p no:cacheprovider python/tests
 
-# Installs the Python package as its users do.
+# Installs the program and the Python package as their users do.
 test-install: venv
+	tests/install.sh
 	PYTHON=$(PYTHON) python/tests/install.sh
 
 lint: $(GOLANGCI) venv
@@ -73,8 +79,12 @@ venv:
 	test -x $(PYTHON) || python3 -m venv $(TOOLS)/venv
 	$(PYTHON) -m pip install --quiet --disable-pip-version-check -r tests/requirements.txt -r bench/requirements.txt
 
+# One after the other, as they share a lock.
+conda-tools:
+	$(MAKE) --jobs 1 $(GOLANGCI) $(MINIO)
+
 $(GOLANGCI):
-	GOBIN=$(dir $@) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	micromamba create --quiet -y -p $(@:%/bin/golangci-lint=%) -c conda-forge golangci-lint=$(GOLANGCI_VERSION)
 
 $(MINIO):
 	micromamba create --quiet -y -p $(TOOLS)/minio -c conda-forge minio-server=2025.01.20
