@@ -16,9 +16,12 @@ from harness.suites import (
     example,
     filters,
     imports,
+    join,
+    kernel,
     kinds,
     memory,
     python,
+    scale,
     search,
     serve,
     soak,
@@ -34,7 +37,10 @@ def _prepare(names: list[str]) -> None:
 
 
 SUITES: dict[str, tuple[Callable[[list[str]], None], str]] = {
-    "search": (search.run, "time Adjoin against Faiss (the default)"),
+    "search": (search.run, "time Adjoin against every peer (the default)"),
+    "join": (lambda _: join.run(), "time a whole join against a script of pyarrow and Faiss"),
+    "kernel": (lambda _: kernel.run(), "compare the scan kernel with the CPU's limit"),
+    "scale": (lambda _: scale.run(), "import, index, join and serve one and ten million rows"),
     "filters": (filters.run, "time filtered search, range search and keyed joins"),
     "batching": (lambda _: batching.run(), "time batches against single queries and Lance"),
     "kinds": (kinds.run, "compare the kinds of index (on glosses, unless --data picks others)"),

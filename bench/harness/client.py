@@ -60,13 +60,13 @@ def adjoin(*arguments: str | Path) -> Cost:
     return Cost(wall, user + after.children_system - before.children_system)
 
 
-def make_table(data: Dataset, part: str = "base") -> Table:
+def make_table(data: Dataset, part: str = "base", *flags: str) -> Table:
     """Import and index a data set afresh, from its base rows or a copy with more columns."""
     log(f"{data.name}: importing and indexing")
     path = ROOT / "tables" / f"{data.name}-{part}".removesuffix("-base")
     remove(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    return build_table(data, data.folder / f"{part}.parquet", path)
+    return build_table(data, data.folder / f"{part}.parquet", path, *flags)
 
 
 def build_table(data: Dataset, source: Path, path: Path, *flags: str) -> Table:

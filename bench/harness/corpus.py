@@ -1,17 +1,16 @@
 """Clustered rows that are drawn again whenever they are needed, so their number is unbounded."""
 
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import IO, Literal
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from harness import client, synthetic
+from harness import client, synthetic, watch
 from harness.vectors import Vectors
 from harness.workspace import ROOT, log, staged
 
@@ -88,14 +87,12 @@ class Corpus:
         return synthetic.clustered(QUERIES + self.rows, self.dim, seed=0)
 
 
-def pipe_into_import(batches: pa.RecordBatchReader, table: Path, *flags: str) -> None:
+def pipe_into_import(batches: pa.RecordBatchReader, table: Path, *flags: str) -> watch.Use:
     """Run `adjoin import -` on a stream of rows."""
-    command = [str(client.PROGRAM), "import", "-", str(table), "--quiet", *flags]
-    with (
-        subprocess.Popen(command, stdin=subprocess.PIPE) as child,
-        pa.ipc.new_stream(child.stdin, batches.schema) as writer,
-    ):
-        for batch in batches:
-            writer.write_batch(batch)
-    if child.returncode:
-        raise subprocess.CalledProcessError(child.returncode, command)
+
+    def feed(pipe: IO[bytes]) -> None:
+        with pa.ipc.new_stream(pipe, batches.schema) as writer:
+            for batch in batches:
+                writer.write_batch(batch)
+
+    return watch.run([client.PROGRAM, "import", "-", table, "--quiet", *flags], feed)

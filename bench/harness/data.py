@@ -1,6 +1,7 @@
 """Data sets: split once, kept as Parquet beside their exact neighbours."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from harness import truth
 from harness.sources import SOURCES
-from harness.vectors import Ids, Metric, Vectors, list_column
+from harness.vectors import Ids, Metric, Vectors, list_column, normalised
 from harness.workspace import ROOT, log, staged
 
 QUERIES = 10_000
@@ -33,6 +34,13 @@ class Dataset:
     def dim(self) -> int:
         """The length of a vector."""
         return int(self.base.shape[1])
+
+    @cached_property
+    def scaled(self) -> tuple[Vectors, Vectors]:
+        """The rows and the queries as peers take them: of unit length under cosine."""
+        if self.metric == "l2":
+            return self.base, self.queries
+        return normalised(self.base), normalised(self.queries)
 
     def column(self, part: str, name: str) -> NDArray[Any]:
         """Read a plain column of one of the folder's Parquet files, such as "base"."""

@@ -1,6 +1,7 @@
-"""Sentence embeddings from all-MiniLM-L6-v2."""
+"""Sentence embeddings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -8,46 +9,65 @@ import onnxruntime
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
-from harness.vectors import Vectors, normalised
+from harness import mpnet
+from harness.vectors import Ids, Vectors, normalised
 from harness.workspace import ROOT, log
 
-_EXPORT = "Xenova/all-MiniLM-L6-v2"  # sentence-transformers/all-MiniLM-L6-v2 as ONNX
-_DIM = 384
-_BATCH = 32
+_BATCH_TOKENS = 1024
+
+Encoder = Callable[[Ids], Vectors]  # from rows of tokens to a vector for each token
 
 
-def embed(texts: Sequence[str]) -> Vectors:
-    """Return a mean-pooled unit vector for each text."""
-    tokenizer = Tokenizer.from_file(_download("tokenizer.json"))
-    tokenizer.padding = None
+@dataclass(frozen=True)
+class Model:
+    """A repository on Hugging Face, its file of weights, and how to run that."""
+
+    repository: str
+    weights: str
+    load: Callable[[str], Encoder]
+
+    def download(self, name: str) -> str:
+        """Return the path of one of its files."""
+        return str(hf_hub_download(self.repository, name, cache_dir=ROOT / "downloads/models"))
+
+
+def _onnx(path: str) -> Encoder:
     options = onnxruntime.SessionOptions()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    model = onnxruntime.InferenceSession(
-        _download("onnx/model.onnx"), options, providers=["CPUExecutionProvider"]
-    )
-    encoder = tokenizer.compile()
-    tokens = [encoder.encode(text).ids for text in texts]
-    pooled = np.empty((len(texts), _DIM), np.float32)
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+
+    def encode(ids: Ids) -> Vectors:
+        masks = {"attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        return np.asarray(session.run(None, {"input_ids": ids, **masks})[0])
+
+    return encode
+
+
+# sentence-transformers/all-MiniLM-L6-v2 as ONNX
+MINILM = Model("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", _onnx)
+MPNET = Model("sentence-transformers/all-mpnet-base-v2", "model.safetensors", mpnet.Encoder)
+
+
+def embed(texts: Sequence[str], model: Model = MINILM) -> Vectors:
+    """Return a mean-pooled unit vector for each text."""
+    tokenizer = Tokenizer.from_file(model.download("tokenizer.json"))
+    tokenizer.padding = None
+    split, encode = tokenizer.compile(), model.load(model.download(model.weights))
+    tokens = [split.encode(text).ids for text in texts]
+    pooled = []
     for done, rows in enumerate(batches := _batches(tokens)):
-        if done % 500 == 0:
+        if done % 100 == 0:
             log(f"embedding batch {done + 1} of {len(batches)}")
-        ids = np.array([tokens[row] for row in rows], np.int64)
-        inputs = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
-        }
-        pooled[rows] = model.run(None, inputs)[0].mean(axis=1)
-    return normalised(pooled)
+        pooled.append(encode(np.array([tokens[row] for row in rows], np.int64)).mean(axis=1))
+    return normalised(np.concatenate(pooled)[np.argsort(np.concatenate(batches))])
 
 
 def _batches(tokens: list[list[int]]) -> list[list[int]]:
     """Group rows of equal length, so that no time goes on padding."""
     lengths = [len(row) for row in tokens]
     order = sorted(range(len(tokens)), key=lengths.__getitem__)
-    groups = [list(rows) for _, rows in groupby(order, lengths.__getitem__)]
-    return [rows[i : i + _BATCH] for rows in groups for i in range(0, len(rows), _BATCH)]
-
-
-def _download(name: str) -> str:
-    return str(hf_hub_download(_EXPORT, name, cache_dir=ROOT / "downloads/models"))
+    batches = []
+    for length, group in groupby(order, lengths.__getitem__):
+        rows, size = list(group), max(_BATCH_TOKENS // length, 1)
+        batches += [rows[i : i + size] for i in range(0, len(rows), size)]
+    return batches

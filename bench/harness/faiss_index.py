@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from harness.data import Dataset
 from harness.timing import Answer, K, Search
-from harness.vectors import Vectors, normalised
+from harness.vectors import Vectors
 from harness.workspace import ROOT, log, staged
 
 METRICS = {"l2": faiss.METRIC_L2, "ip": faiss.METRIC_INNER_PRODUCT}
@@ -53,11 +53,6 @@ class Setting:
     effort: int = 0  # nprobe or efSearch
     k_factor: float = 1
 
-    def scaled(self, scale: float) -> "Setting":
-        """Return this setting with more or less work. Refinement grows more slowly than probing."""
-        k_factor = max(1, round(self.k_factor * scale**0.5, 1)) if self.recipe.nlist else 1
-        return Setting(self.recipe, max(1, round(self.effort * scale)), k_factor)
-
     def __str__(self) -> str:
         recipe = self.recipe
         if not recipe.nlist:
@@ -74,29 +69,30 @@ class Faiss:
     def __init__(self, data: Dataset) -> None:
         self.data = data
         self.folder = ROOT / "peers" / f"faiss-{faiss.__version__}" / data.name
-        cosine = data.metric == "cosine"
-        self.base = normalised(data.base) if cosine else data.base
-        self.queries = normalised(data.queries) if cosine else data.queries
+        self.base, self.queries = data.scaled
         self._indexes: dict[Path, Any] = {}
         self._flats: dict[str, Any] = {}
 
     def at(self, setting: Setting, threads: int = 1) -> Search:
         """Return a search at this setting, building the index if it is not cached."""
-        index = self.index(setting.recipe)
-        return partial(self._search, index, setting, threads, time.perf_counter)
+        return partial(self._search, setting, threads, time.perf_counter)
 
     def trial(self, setting: Setting) -> Search:
         """Like `at`, but count processor time, so that other load does not mislead tuning."""
-        return partial(self._search, self.index(setting.recipe), setting, 1, time.thread_time)
+        return partial(self._search, setting, 1, time.thread_time)
 
     def build_seconds(self, recipe: Recipe) -> float:
         """Return the processor time that the cached index took to build, k-means included."""
         return float(json.loads((self._path(recipe) / "seconds.json").read_text()))
 
-    def _search(
-        self, index: Any, setting: Setting, threads: int, clock: Callable[[], float], count: int
-    ) -> Answer:
-        recipe = setting.recipe
+    def time_build(self, recipe: Recipe) -> float:
+        """Build an index again, with nothing cached, and return the processor time."""
+        with threadpool_limits(1):
+            return self._build(recipe, self._train_centroids)[1]
+
+    def configured(self, setting: Setting) -> Any:
+        """Return an index with its refinement, at a setting that holds until the next call."""
+        recipe, index = setting.recipe, self.index(setting.recipe)
         if recipe.nlist:
             ivf: Any = faiss.downcast_index(faiss.extract_index_ivf(index))
             ivf.nprobe = setting.effort
@@ -106,7 +102,13 @@ class Faiss:
             index.k_factor = setting.k_factor + 1e-4  # Faiss truncates k * k_factor
         elif setting.effort:
             index.hnsw.efSearch = setting.effort
-        queries, step = self.queries[:count], IVF_SLICE if recipe.nlist else count
+        return index
+
+    def _search(
+        self, setting: Setting, threads: int, clock: Callable[[], float], count: int
+    ) -> Answer:
+        index, queries = self.configured(setting), self.queries[:count]
+        step = IVF_SLICE if setting.recipe.nlist else count
         with threadpool_limits(threads):
             start = clock()
             slices = [index.search(queries[i : i + step], K)[1] for i in range(0, count, step)]
@@ -131,7 +133,7 @@ class Faiss:
         if not path.exists():
             log(f"{self.data.name}: building Faiss {path.name}")
             with threadpool_limits(1):
-                index, seconds = self._build(recipe)
+                index, seconds = self._build(recipe, self._centroids)
             with staged(path) as scratch:
                 scratch.mkdir()
                 faiss.write_index(index, str(scratch / "index"))
@@ -140,11 +142,13 @@ class Faiss:
             self._indexes[path] = faiss.read_index(str(path / "index"))
         return self._indexes[path]
 
-    def _build(self, recipe: Recipe) -> tuple[Any, float]:
+    def _build(
+        self, recipe: Recipe, train: Callable[[Recipe], tuple[Vectors, float]]
+    ) -> tuple[Any, float]:
         index: Any = faiss.index_factory(self.data.dim, recipe.factory, METRICS[recipe.form])
         seconds = 0.0
         if recipe.nlist:
-            centroids, seconds = self._centroids(recipe)
+            centroids, seconds = train(recipe)
             if recipe.rotation:
                 rotation = index.chain.at(0)
                 rotation.train(centroids)
@@ -161,16 +165,17 @@ class Faiss:
         """Run the k-means that an IVF index would, once for all the indexes that share it."""
         path = self.folder / f"centroids-{recipe.nlist}-{recipe.form}.npz"
         if not path.exists():
-            start = time.process_time()
-            kmeans = faiss.Kmeans(
-                self.data.dim, recipe.nlist, niter=10, spherical=recipe.form == "ip"
-            )
-            kmeans.train(self.base)
-            centroids = np.asarray(kmeans.centroids)
+            centroids, seconds = self._train_centroids(recipe)
             with staged(path) as scratch:
-                np.savez(scratch, centroids=centroids, seconds=time.process_time() - start)
+                np.savez(scratch, centroids=centroids, seconds=seconds)
         with np.load(path) as saved:
             return saved["centroids"], float(saved["seconds"])
+
+    def _train_centroids(self, recipe: Recipe) -> tuple[Vectors, float]:
+        start = time.process_time()
+        kmeans = faiss.Kmeans(self.data.dim, recipe.nlist, niter=10, spherical=recipe.form == "ip")
+        kmeans.train(self.base)
+        return np.asarray(kmeans.centroids), time.process_time() - start
 
 
 def check_build() -> str:

@@ -8,17 +8,14 @@ import json
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
-from functools import cache
 from typing import Any
 
 from harness.data import QUERIES, Dataset
 from harness.faiss_index import Faiss, Recipe, Setting
 from harness.timing import TARGET_RECALL, Point, interleaved, once
+from harness.tuning import K_FACTORS, MAX_BEAM, Knobs, frontier, trim
 from harness.workspace import log, staged
 
-_K_FACTORS = (64, 48, 32, 24, 16, 12, 9, 7, 5, 4, 3, 2.5, 2, 1.5, 1.2, 1)
-_MAX_EF_SEARCH = 4096
-_FAR_SLOWER = 0.65
 _SHORTLIST = 2
 _FINALISTS = 2
 
@@ -118,55 +115,24 @@ def _ranked(entries: Iterable[tuple[Setting, Point]]) -> list[tuple[Setting, Poi
 def _frontier(
     peer: Faiss, recipe: Recipe, rival: tuple[Setting, Point] | None
 ) -> Iterator[tuple[Setting, Point]]:
-    """Walk the edge of the target: refine less after a hit, probe more after a miss.
-
-    A miss that is far slower than a known hit is not worth more probes.
-    """
     most, rival_qps = (6 * rival[0].k_factor, rival[1].qps) if rival else (math.inf, 0.0)
-    effort, limit, fastest = 1, recipe.nlist or _MAX_EF_SEARCH, 0.0
-    k_factors = [factor for factor in _K_FACTORS if factor <= most] if recipe.nlist else [1]
-    for k_factor in k_factors:
-        least_step = 1.0
-        while True:
-            setting = Setting(recipe, effort, k_factor)
-            point = once(peer.trial(setting), _sample_size(peer.data), peer.data.recall)
-            if point.recall >= TARGET_RECALL:
-                fastest = max(fastest, point.qps)
-                yield setting, point
-                break
-            if effort == limit or point.qps < _FAR_SLOWER * fastest:
-                return
-            if point.qps < _FAR_SLOWER * rival_qps:
-                break  # less refinement may yet be fast enough
-            least_step *= 1.04
-            step = max(least_step, math.sqrt((1 - point.recall) / (1 - TARGET_RECALL)))
-            effort = min(max(effort + 1, int(effort * min(step, 2))), limit)
+    k_factors = [factor for factor in K_FACTORS if factor <= most] if recipe.nlist else [1]
+
+    def trial(knobs: Knobs) -> Point:
+        return once(peer.trial(Setting(recipe, *knobs)), _sample_size(peer.data), peer.data.recall)
+
+    limit = recipe.nlist or MAX_BEAM
+    for knobs, point in frontier(trial, TARGET_RECALL, limit, k_factors, rival_qps):
+        yield Setting(recipe, *knobs), point
 
 
 def _trim(peer: Faiss, setting: Setting) -> Setting:
     """Return the cheapest setting nearby that reaches the target on all queries."""
+    recipe, start = setting.recipe, Knobs(setting.effort, setting.k_factor)
 
-    @cache
-    def passes(effort: int, k_factor: float) -> bool:
-        search = peer.trial(Setting(setting.recipe, effort, k_factor))
-        return once(search, QUERIES, peer.data.recall).recall >= TARGET_RECALL
+    def recall(knobs: Knobs) -> float:
+        return peer.data.recall(peer.trial(Setting(recipe, *knobs))(QUERIES).ids)
 
-    # Bracket the least effort that passes, then bisect to within 2%.
-    k_factor, high = setting.k_factor, setting.effort
-    while not passes(high, k_factor):
-        if high >= 1.5 * setting.effort and setting.recipe.nlist:
-            k_factor = round(k_factor * 1.2, 1)  # it is refinement that falls short
-        else:
-            high = math.ceil(high * 1.08)
-    low = int(high / 1.08)
-    while low and passes(low, k_factor):
-        high, low = low, int(low / 1.08)
-    while high - low > max(1, 0.02 * high):
-        middle = (low + high) // 2
-        low, high = (low, middle) if passes(middle, k_factor) else (middle, high)
-    # Where one probe is a large step, recall is left over: spend it on refining less.
-    while (less := math.floor(k_factor * 9.3) / 10) >= 1 and passes(high, less):
-        k_factor = less
-    trimmed = Setting(setting.recipe, high, k_factor)
+    trimmed = Setting(recipe, *trim(recall, TARGET_RECALL, start, refines=recipe.nlist > 0))
     log(f"{peer.data.name}: finalist {trimmed}")
     return trimmed

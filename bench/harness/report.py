@@ -59,13 +59,16 @@ def ratio(value: float) -> str:
 
 def plot(panels: Mapping[str, Curves], title: str, path: Path) -> None:
     """Draw speed against recall, one panel for each data set."""
-    figure = Figure(figsize=(max(3.6 * len(panels), 7.5), 3.6), layout="constrained")
+    figure = Figure(figsize=(max(3 * len(panels), 9), 4.2), layout="constrained")
     row = figure.subplots(1, len(panels), squeeze=False)[0]
+    engines = list(dict.fromkeys(engine for curves in panels.values() for engine in curves))
     for axes, (name, curves) in zip(row, panels.items(), strict=True):
         for engine, points in curves.items():
-            axes.plot([p.recall for p in points], [p.qps for p in points], ".-", label=engine)
+            number = engines.index(engine)
+            recalls, speeds = [p.recall for p in points], [p.qps for p in points]
+            axes.plot(recalls, speeds, f"C{number}.-", label=engine, linewidth=1 if number else 2.5)
         axes.axvline(TARGET_RECALL, color="grey", linestyle=":")
-        axes.set(title=name, xlabel="recall@10", xlim=(0.8, 1), yscale="log")
+        axes.set(title=name, xlabel="recall@10", xlim=(0.89, 1), yscale="log")
         axes.locator_params(axis="x", nbins=4)
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axes.yaxis.set_major_formatter("{x:,.0f}")
@@ -73,5 +76,5 @@ def plot(panels: Mapping[str, Curves], title: str, path: Path) -> None:
         axes.grid(alpha=0.3)
     row[0].set_ylabel("queries a second")
     figure.suptitle(title, fontsize="medium")
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
+    figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
     figure.savefig(path, dpi=85, pil_kwargs={"optimize": True})

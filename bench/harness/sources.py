@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from harness import packages, wordnet
-from harness.embed import embed
+from harness.embed import MPNET, embed
 from harness.vectors import Labels, Metric, Vectors, cluster_labels
 
 _CLASSES = 10
+_TERMS = 110_000
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,16 @@ def _glosses() -> tuple[Vectors, Labels]:
     return vectors, cluster_labels(vectors, _CLASSES, seed=1)
 
 
+def _terms() -> tuple[Vectors, Labels]:
+    terms = sorted({word.lower() for synset in wordnet.synsets() for word in synset.words})
+    chosen = np.sort(np.random.default_rng(0).permutation(len(terms))[:_TERMS])
+    vectors = embed([terms[i] for i in chosen], MPNET)
+    return vectors, cluster_labels(vectors, _CLASSES, seed=1)
+
+
 SOURCES = {
     "fashion": Source("l2", _fashion),
     "words": Source("cosine", _words),
     "glosses": Source("cosine", _glosses),
+    "terms": Source("cosine", _terms),
 }

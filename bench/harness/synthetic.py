@@ -15,10 +15,15 @@ def normal(rng: np.random.Generator, rows: int, dim: int) -> Vectors:
     return rng.standard_normal((rows, dim), np.float32)
 
 
-def clustered(rows: int, dim: int, seed: int) -> Iterator[Vectors]:
-    """Yield chunks of rows: a random centre plus noise, with coordinate i divided by √i."""
+def clustered(rows: int, dim: int, seed: int, draw: int = 0) -> Iterator[Vectors]:
+    """Yield chunks of rows: a random centre plus noise, with coordinate i divided by √i.
+
+    Each draw has other rows around the same centres.
+    """
     rng = np.random.default_rng(seed)
     centres, decay = normal(rng, _CENTRES, dim), np.sqrt(np.arange(1, dim + 1, dtype=np.float32))
+    if draw:
+        rng = np.random.default_rng([seed, draw])
     for start in range(0, rows, _CHUNK_ROWS):
         chunk = normal(rng, min(_CHUNK_ROWS, rows - start), dim)
         chunk += centres[rng.integers(_CENTRES, size=len(chunk))]

@@ -18,6 +18,17 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 @dataclass(frozen=True)
+class Goal:
+    """How many neighbours to find, and what share of the true ones."""
+
+    k: int = K
+    recall: float = TARGET_RECALL
+
+    def __str__(self) -> str:
+        return f"recall@{self.k} ≥ {self.recall:.2f}"
+
+
+@dataclass(frozen=True)
 class Answer:
     """The result of one search call."""
 

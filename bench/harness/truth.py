@@ -7,6 +7,7 @@ import numpy as np
 from harness.vectors import Distances, Ids, Metric, Vectors, normalised
 
 _SPARE = 32  # extra finalists, to cover the rounding of the float32 shortlist
+_PAIRS = 128  # measured at once
 _ROUNDING = 1e-6  # some eight float32 steps: relative under l2, absolute under cosine
 
 
@@ -26,12 +27,15 @@ def distances(base: Vectors, queries: Vectors, ids: Ids, metric: Metric) -> Dist
     """Return the float64 distance from query i to each row in `ids[i]`."""
     out = np.empty(ids.shape)
     for i, rows in enumerate(ids):
-        x, q = base[rows].astype(np.float64), queries[i].astype(np.float64)
-        if metric == "l2":
-            out[i] = np.linalg.norm(x - q, axis=1)
-        else:
-            out[i] = 1 - x @ q / np.sqrt(np.einsum("ij,ij->i", x, x) * (q @ q))
+        out[i] = _pair_distances(base[rows], queries[i : i + 1], metric)
     return out
+
+
+def _pair_distances(rows: Vectors, queries: Vectors, metric: Metric) -> Distances:
+    x, q = rows.astype(np.float64), queries.astype(np.float64)
+    if metric == "l2":
+        return np.asarray(np.linalg.norm(x - q, axis=1))
+    return np.asarray(1 - np.vecdot(x, q) / np.sqrt(np.vecdot(x, x) * np.vecdot(q, q)))
 
 
 def nearest(base: Vectors, queries: Vectors, metric: Metric, k: int) -> Truth:
@@ -62,7 +66,14 @@ def recall(base: Vectors, queries: Vectors, metric: Metric, truth: Truth, found:
     found = np.sort(found, axis=1)
     valid = np.diff(found, axis=1, prepend=-1) > 0
     bound = with_rounding(truth.distances[:count, k - 1 : k], metric)
-    return float((valid & (distances(base, queries, found, metric) <= bound)).mean())
+    # Only the rows that are not listed as true need measuring.
+    offsets = np.arange(count)[:, None] * (len(base) + 1)
+    right = valid & np.isin(found + offsets, truth.ids[:count, :k] + offsets, kind="sort")
+    query, place = np.nonzero(valid & ~right)
+    for start in range(0, len(query), _PAIRS):
+        q, at = query[start : start + _PAIRS], place[start : start + _PAIRS]
+        right[q, at] = _pair_distances(base[found[q, at]], queries[q], metric) <= bound[q, 0]
+    return float(right.mean())
 
 
 def with_rounding(bounds: Distances, metric: Metric) -> Distances:

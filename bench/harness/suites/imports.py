@@ -76,7 +76,7 @@ def _measure(vectors: np.ndarray) -> list[list[str]]:
             report.ratio(median[f"one.{suffix}"] / median["pyarrow"]),
             f"{median['plain']:.2f}",
             f"{median[f'ten.{suffix}']:.2f}",
-            *(f"{peak[f'{name}.{suffix}'] / 2**20:,.0f}" for name in ("one", "ten")),
+            *(f"{peak[f'{name}.{suffix}']:,.0f}" for name in ("one", "ten")),
         ]
         for suffix in ("parquet", "npy")
     ]
@@ -98,8 +98,8 @@ def _import(source: Path, rows: int) -> float:
     return cost.wall
 
 
-def _peak(source: Path) -> int:
+def _peak(source: Path) -> float:
     path = source.with_name("table")
-    peak = watch.peak_bytes([client.PROGRAM, "import", source, path, "-q"])
+    peak = watch.run([client.PROGRAM, "import", source, path, "-q"]).peak_mib
     remove(path)
     return peak

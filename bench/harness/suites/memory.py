@@ -22,15 +22,15 @@ def run() -> None:
     with scratch_folder() as scratch:
         path = scratch / "table"
         log("memory: importing")
-        imported = watch.peak_bytes([client.PROGRAM, "import", "-", path, *_BUDGET], _stream)
+        imported = watch.run([client.PROGRAM, "import", "-", path, *_BUDGET], _stream)
         log("memory: indexing")
-        indexed = watch.peak_bytes([client.PROGRAM, "index", path, *_BUDGET])
+        indexed = watch.run([client.PROGRAM, "index", path, *_BUDGET])
         info = client.info(path)
     if info["rows"] != _ROWS or info["indexes"][0]["unindexed_rows"]:
         raise WrongAnswerError(f"the table does not hold {_ROWS:,} indexed rows: {info}")
     rows = [
-        [f"`adjoin {name} {' '.join(_BUDGET)}`", f"{peak / 2**20:,.0f}"]
-        for name, peak in (("import - TABLE", imported), ("index TABLE", indexed))
+        [f"`adjoin {name} {' '.join(_BUDGET)}`", f"{use.peak_mib:,.0f}"]
+        for name, use in (("import - TABLE", imported), ("index TABLE", indexed))
     ]
     figures = report.table(["Command", "Peak anonymous memory, MiB"], rows)
     method = (

@@ -1,125 +1,127 @@
-"""Unfiltered batch search: Adjoin against Faiss."""
+"""Unfiltered search: Adjoin against every peer."""
 
-from bisect import bisect_left
-from collections.abc import Sequence
+import statistics
+from collections.abc import Mapping
+from functools import partial
 
 from harness import client, data, faiss_tuning, report
 from harness.data import QUERIES, Dataset
-from harness.faiss_index import Faiss, Setting, check_build
+from harness.faiss_index import Faiss, check_build
+from harness.libraries import entrants
+from harness.libraries.faiss_ivf import FaissIndex
+from harness.libraries.index import SAMPLE, Index
 from harness.sources import SOURCES
-from harness.suites.search_report import (
-    CURVE_QUERIES,
-    EXACT_QUERIES,
-    FINAL_ROUNDS,
-    Entry,
-    Result,
-    markdown,
-)
-from harness.timing import TARGET_RECALL, Point, Search, interleaved, once
+from harness.suites import search_report
+from harness.suites.search_report import CLOSE, FAR_BEHIND, FINAL_ROUNDS, OURS, Heat, Race, Result
+from harness.timing import ROUNDS, Goal, K, Point, Search, interleaved
+from harness.tuning import least_target
 from harness.workspace import ROOT, log
 
-_FINE_TARGETS = [t / 1000 for t in range(900, 1000, 2)]
-_CURVE_TARGETS = (0.8, 0.85, 0.9, 0.93, 0.95, 0.97, 0.99)
-_CURVE_SCALES = (0.25, 0.5, 1, 2)
-_CLOSE = 0.7  # of the best speed: one run cannot tell such settings apart
+MAIN = Goal()
+GOALS = (MAIN, Goal(K, 0.9), Goal(K, 0.99), Goal(100))
 
 
 def run(names: list[str]) -> None:
     """Measure and print. A run on every data set also rewrites the docs."""
     client.compile_programs()
-    peer_build = check_build()
+    versions = f"{check_build()}, {entrants.VERSIONS}"
     results = [_measure(data.load(name)) for name in names]
-    text = markdown(results, f"{report.machine()}; {peer_build}")
-    print(text)
     complete = names == list(SOURCES)
-    if complete:
-        report.replace_section("search", text)
+    report.publish("search", search_report.markdown(results), versions, complete)
     image = (report.PAGE.parent if complete else ROOT) / "recall-speed.png"
-    title = f"One thread, batches of {CURVE_QUERIES:,} queries"
-    report.plot({result.name: result.curves for result in results}, title, image)
+    title = f"One thread, batches of {SAMPLE:,} queries"
+    report.plot({result.name: result.curves() for result in results}, title, image)
     log(f"wrote {image}")
 
 
 def _measure(dataset: Dataset) -> Result:
-    score, peer = dataset.recall, Faiss(dataset)
-    finalists = {f.name: faiss_tuning.finalists(peer, f) for f in faiss_tuning.families(dataset)}
+    peer = Faiss(dataset)
+    families = entrants.families(peer)
     table = client.make_table(dataset)
     with client.start_driver() as driver:
-        log(f"{dataset.name}: sweeping Adjoin's recall target")
-        default_recall = score(driver.at(table)(QUERIES).ids)
-        target = _least_target(driver, table)
+        main = _race(driver, table, families, MAIN)
+        kept = main.within(FAR_BEHIND) | {main.best_faiss}
+        families = {family: indexes for family, indexes in families.items() if family in kept}
+        races = [main, *(_race(driver, table, families, goal) for goal in GOALS[1:])]
 
-        log(f"{dataset.name}: timing the finalists")
-        points = _heats(peer, [s for settings in finalists.values() for s in settings])
-        winners = {
-            f"Faiss {family}": max(settings, key=lambda s: _merit(points[s]))
-            for family, settings in finalists.items()
-        }
-        best = max(winners.values(), key=lambda s: _merit(points[s]))
-
-        log(f"{dataset.name}: timing Adjoin against {best}")
-        searches: dict[tuple[str, int], Search] = {}
-        for threads in 1, 2:
-            searches["ours", threads] = driver.at(table, threads, recall=target)
-            searches["peer", threads] = peer.at(best, threads)
-        final = interleaved(searches, QUERIES, score, FINAL_ROUNDS)
-        points[best] = final["peer", 1]
-
-        log(f"{dataset.name}: timing exact search")
+        log(f"{dataset.name}: timing exact search, and two threads")
         flat = peer.at(faiss_tuning.flat(peer))
         exact = interleaved(
-            {"ours": driver.at(table, exact=True), "flat": flat}, EXACT_QUERIES, score
+            {"ours": driver.at(table, exact=True), "flat": flat}, SAMPLE, dataset.recall
+        )
+        default = interleaved(
+            {n: driver.at(table, n) for n in (1, 2)}, QUERIES, dataset.recall, FINAL_ROUNDS
         )
 
-        log(f"{dataset.name}: tracing the curves")
-        curves = {"Adjoin": _curve([driver.at(table, recall=t) for t in _CURVE_TARGETS], dataset)}
-        for engine, setting in winners.items():
-            scaled = dict.fromkeys(setting.scaled(scale) for scale in _CURVE_SCALES)
-            curves[engine] = _curve([peer.at(s) for s in scaled], dataset)
-
+    log(f"{dataset.name}: timing the builds")
+    builds = [
+        client.make_table(dataset, "base", "--threads", "1").index_cost.processor
+        for _ in range(ROUNDS)
+    ]
+    rival = main.entrants[main.best_faiss].index
+    assert isinstance(rival, FaissIndex)
     return Result(
         name=dataset.name,
         shape=f"{len(dataset.base):,} \N{MULTIPLICATION SIGN} {dataset.dim}, {dataset.metric}",
-        default_recall=default_recall,
-        ours=Entry(
-            "Adjoin", f"`--recall {target:g}`", final["ours", 1], table.index_cost.processor
-        ),
-        peers=[
-            Entry(engine, str(setting), points[setting], peer.build_seconds(setting.recipe))
-            for engine, setting in winners.items()
-        ],
-        best_peer=final["peer", 1],
-        two_threads=final["ours", 2],
-        peer_two_threads=final["peer", 2],
-        exact=exact["ours"],
-        flat=exact["flat"],
-        import_seconds=table.import_cost.wall,
-        index_seconds=table.index_cost.wall,
-        curves=curves,
+        races=races,
+        default=default,
+        exact=(exact["ours"], exact["flat"]),
+        build_seconds=(statistics.median(builds), rival.time_build()),
     )
 
 
-def _heats(peer: Faiss, settings: Sequence[Setting]) -> dict[Setting, Point]:
-    """Time every setting once, and again with more care where the lead is in doubt."""
-    points = interleaved({s: peer.at(s) for s in settings}, QUERIES, peer.data.recall, rounds=1)
-    lead = max(points.values(), key=_merit).qps
-    close = {s: peer.at(s) for s in settings if points[s].qps >= _CLOSE * lead}
-    return points | interleaved(close, QUERIES, peer.data.recall) if len(close) > 1 else points
+def _race(
+    driver: client.Driver, table: client.Table, families: Mapping[str, list[Index]], goal: Goal
+) -> Race:
+    """Time every family once on a sample, and then the leaders with care."""
+    score = table.data.recall
+    found = (entrants.entrant(family, indexes, goal) for family, indexes in families.items())
+    field = {entrant.family: entrant for entrant in found if entrant}
+    ours = partial(driver.at, table, k=goal.k)
+    log(f"{table.data.name}: timing {goal}")
+    target = least_target(lambda t: score(ours(recall=t)(SAMPLE).ids), goal)
+    heats = {
+        OURS: _heat(
+            f"`--recall {target:g}`",
+            ours(recall=target),
+            ours(1, "serial", recall=target),
+            SAMPLE,
+            table.data,
+        )
+    }
+    for family, e in field.items():
+        heats[family] = _heat(
+            e.setting, e.search(), e.search(single=True), e.index.sample, table.data
+        )
+
+    singles = {
+        f: field[f].search(single=True) for f in _leaders({f: heats[f].single for f in field}, goal)
+    }
+    singles[OURS] = ours(1, "serial", recall=target)
+    batch = {family: heats[family].batch for family in field}
+    faiss = {family: point for family, point in batch.items() if family.startswith("Faiss")}
+    batches = {
+        f: field[f].trimmed(QUERIES).search() for f in _leaders(batch, goal) + _leaders(faiss, goal)
+    }
+    batches[OURS] = ours(
+        recall=least_target(lambda t: score(ours(recall=t)(QUERIES).ids), goal, target)
+    )
+    rounds = FINAL_ROUNDS if goal == MAIN else 3
+    return Race(
+        goal,
+        field,
+        heats,
+        interleaved(batches, QUERIES, score, rounds),
+        interleaved(singles, SAMPLE, score, rounds),
+    )
 
 
-def _least_target(driver: client.Driver, table: client.Table) -> float:
-    """Return the lowest `recall` option that truly reaches the target, else the highest tried."""
-
-    def passes(target: float) -> bool:
-        return table.data.recall(driver.at(table, recall=target)(QUERIES).ids) >= TARGET_RECALL
-
-    return _FINE_TARGETS[bisect_left(_FINE_TARGETS[:-1], True, key=passes)]
+def _heat(setting: str, batch: Search, single: Search, count: int, dataset: Dataset) -> Heat:
+    points = interleaved({"batch": batch, "single": single}, count, dataset.recall, rounds=1)
+    return Heat(setting, points["batch"], points["single"])
 
 
-def _merit(point: Point) -> tuple[bool, float]:
-    return point.recall >= TARGET_RECALL, point.qps
-
-
-def _curve(searches: Sequence[Search], dataset: Dataset) -> list[Point]:
-    searches[0](CURVE_QUERIES)  # warm up
-    return [once(search, CURVE_QUERIES, dataset.recall) for search in searches]
+def _leaders(points: Mapping[str, Point], goal: Goal) -> list[str]:
+    """Return those that one run cannot tell from the fastest that reached the goal."""
+    reached = {name: point.qps for name, point in points.items() if point.recall >= goal.recall}
+    return [name for name, qps in reached.items() if qps >= CLOSE * max(reached.values())]

@@ -1,100 +1,166 @@
 """The results of the search suite, and their tables."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.data import QUERIES
+from harness.libraries.entrants import Entrant
+from harness.libraries.index import SAMPLE
+from harness.libraries.lance_ivf import Lance
 from harness.report import Curves, ratio, table
-from harness.timing import ROUNDS, TARGET_RECALL, K, Point
+from harness.timing import ROUNDS, Goal, K, Point
 
-EXACT_QUERIES = 2000
-CURVE_QUERIES = 2000
-FINAL_ROUNDS = 9
+OURS = "Adjoin"
+FINAL_ROUNDS = 7
+CLOSE = 0.8  # of the best speed: one run cannot tell such settings apart
+FAR_BEHIND = 0.4
 
 
 @dataclass(frozen=True)
-class Entry:
-    """One index at its fastest setting that reaches the target recall."""
+class Heat:
+    """One run of each kind on the sample of queries."""
 
-    engine: str
     setting: str
-    point: Point
-    build_seconds: float  # of processor time
+    batch: Point
+    single: Point
+
+
+@dataclass(frozen=True)
+class Race:
+    """Everything measured for one goal, by family. Only leaders have batches and singles."""
+
+    goal: Goal
+    entrants: Mapping[str, Entrant]
+    heats: Mapping[str, Heat]
+    batches: Mapping[str, Point]
+    singles: Mapping[str, Point]
+
+    def best(self, points: Mapping[str, Point], prefix: str = "") -> str:
+        """Return the fastest peer whose name starts so."""
+        peers = (name for name in points if name != OURS and name.startswith(prefix))
+        return max(peers, key=lambda name: points[name].qps)
+
+    @property
+    def best_faiss(self) -> str:
+        """Faiss's fastest family for a batch."""
+        return self.best(self.batches, "Faiss")
+
+    def within(self, share: float) -> set[str]:
+        """Return the peers with this share of the best one's speed, in a batch or singly."""
+        batch, single = (points[self.best(points)].qps for points in (self.batches, self.singles))
+        shares = {n: max(h.batch.qps / batch, h.single.qps / single) for n, h in self.heats.items()}
+        return {name for name in self.entrants if shares[name] >= share}
 
 
 @dataclass(frozen=True)
 class Result:
-    """Everything measured on one data set."""
+    """Everything measured on one data set. Pairs are Adjoin's figure and Faiss's."""
 
     name: str
     shape: str
-    default_recall: float
-    ours: Entry
-    peers: list[Entry]
-    best_peer: Point
-    two_threads: Point
-    peer_two_threads: Point
-    exact: Point
-    flat: Point
-    import_seconds: float
-    index_seconds: float
-    curves: Curves
+    races: list[Race]  # the main goal first
+    default: Mapping[int, Point]  # by threads
+    exact: tuple[Point, Point]
+    build_seconds: tuple[float, float]
+
+    def curves(self) -> Curves:
+        """Return each family's speed in a batch, at the recalls that it was tuned for."""
+        races = sorted((r for r in self.races if r.goal.k == K), key=lambda r: r.goal.recall)
+        return {
+            family: [race.heats[family].batch for race in races if family in race.heats]
+            for family in self.races[0].heats
+        }
 
 
-def markdown(results: Sequence[Result], machine: str) -> str:
-    """Format the tables, with a column or a group of rows for each data set."""
+def markdown(results: Sequence[Result]) -> str:
+    """Format the tables and their method."""
+    goals = table(
+        [
+            "Goal",
+            "Data",
+            "Batch, queries a second",
+            "Against Faiss",
+            "Against the best peer",
+            "One query, µs",
+            "Against the best peer",
+        ],
+        [_goal_row(r.name, r.races[i]) for i in range(len(results[0].races)) for r in results],
+    )
     columns = [_summary(result) for result in results]
     summary = table(
         ["", *(f"{result.name} ({result.shape})" for result in results)],
         [[label, *(column[label] for column in columns)] for label in columns[0]],
     )
-    indexes = table(
-        ["Data", "Index", "Setting", f"Recall@{K}", "Queries a second", "Build, CPU seconds"],
-        [_row(result.name, entry) for result in results for entry in (result.ours, *result.peers)],
+    heats = table(
+        [
+            "Data",
+            "Index",
+            "Setting",
+            f"Recall@{K}",
+            "Batch, queries a second",
+            "One query, µs",
+            "Build, CPU seconds",
+        ],
+        [_heat_row(result, family) for result in results for family in result.races[0].heats],
     )
-    method = (
-        f"Speeds are queries a second on one thread unless stated, for one batch of {QUERIES:,}"
-        f" queries ({EXACT_QUERIES:,} for exact search).\nAdjoin and the best Faiss index have the"
-        f" median of {FINAL_ROUNDS} interleaved runs, and exact search of {ROUNDS}. The other"
-        f" indexes have one run,\nor {ROUNDS} if close to the best. Faiss on two threads is a"
-        " control for what the machine allows.\n"
-        f"Each index runs at the fastest setting found with recall@{K} ≥ {TARGET_RECALL}.\n"
-        "Faiss's IVF indexes take the batch in slices, which is faster for them.\n"
-        "Its indexes are cached, so their build times may come from an earlier run."
+    goals_method = (
+        f"A batch has {QUERIES:,} queries, and {SAMPLE:,} are asked one at a time. Figures are"
+        f" medians of {FINAL_ROUNDS} interleaved runs for the first goal,\nand of {ROUNDS} for the"
+        " others. Each engine has the fastest setting found that reaches the goal on those very"
+        " queries. The best peer may be Faiss."
     )
-    return "\n\n".join([summary, indexes, method, f"Measured by `bench/run` on {machine}."])
+    summary_method = (
+        "Builds are on one thread. Adjoin's is the whole `adjoin index` process, from Parquet to a"
+        " calibrated index on disk. Faiss's\nis that of its best index for the first goal, from and"
+        " to memory, without tuning."
+    )
+    heats_method = (
+        f"At the first goal, every index runs once on {SAMPLE:,} queries (Lance on {Lance.sample})."
+        f" Those within {1 - CLOSE:.0%} of the best peer, or of Faiss's best,\ngo on to the tables"
+        f" above. Those with under {FAR_BEHIND:.0%} of the best peer's speed, both ways, are not"
+        " tuned for the other goals.\nThese build times may be from an earlier run."
+    )
+    return "\n\n".join([goals, goals_method, summary, summary_method, heats_method, heats])
+
+
+def _goal_row(name: str, race: Race) -> list[str]:
+    def against(points: Mapping[str, Point], peer: str) -> str:
+        least = min(points[OURS].recall, points[peer].recall)
+        shortfall = f" (recall {least:.4f})" if least < race.goal.recall else ""
+        name = peer.removeprefix("RaBitQ library ")
+        return f"**{ratio(points[OURS].qps / points[peer].qps)}** {name}{shortfall}"
+
+    return [
+        str(race.goal),
+        name,
+        f"{race.batches[OURS].qps:,.0f}",
+        against(race.batches, race.best_faiss).replace("Faiss ", ""),
+        against(race.batches, race.best(race.batches)),
+        _microseconds(race.singles[OURS]),
+        against(race.singles, race.best(race.singles)),
+    ]
 
 
 def _summary(result: Result) -> dict[str, str]:
-    ours, best = result.ours.point, result.best_peer
-    on_target = min(ours.recall, best.recall) >= TARGET_RECALL
+    (ours, flat), (built, peer_built) = result.exact, result.build_seconds
     return {
-        f"Adjoin's recall@{K} with no options": f"{result.default_recall:.3f}",
-        f"Adjoin at recall ≥ {TARGET_RECALL}": _speed(ours, TARGET_RECALL),
-        "Best Faiss index": _speed(best, TARGET_RECALL),
-        "**Adjoin against the best**": f"**{_ratio(ours, best)}**" if on_target else "no match",
-        "Adjoin, exact": _speed(result.exact, 1),
-        "Faiss Flat": _speed(result.flat, 1),
-        "Exact against Flat": _ratio(result.exact, result.flat),
-        "Adjoin, two threads": _speed(result.two_threads, TARGET_RECALL),
-        "Two threads against one": _ratio(result.two_threads, ours),
-        "Best Faiss index, two threads": _speed(result.peer_two_threads, TARGET_RECALL),
-        "Faiss's two threads against one": _ratio(result.peer_two_threads, best),
-        "`adjoin import`, all cores": f"{result.import_seconds:.1f} s",
-        "`adjoin index`, all cores": f"{result.index_seconds:.1f} s",
+        "Index build, CPU seconds": f"{built:.1f}",
+        "Against Faiss": f"**{ratio(peer_built / built)}**",
+        f"Recall@{K} with no options": f"{result.default[1].recall:.3f}",
+        "Queries a second with no options": f"{result.default[1].qps:,.0f}",
+        "Two threads against one": ratio(result.default[2].qps / result.default[1].qps),
+        "Exact search, queries a second": f"{ours.qps:,.0f}",
+        "Against Faiss Flat": ratio(ours.qps / flat.qps),
     }
 
 
-def _row(name: str, entry: Entry) -> list[str]:
-    figures = f"{entry.point.recall:.4f}", f"{entry.point.qps:,.0f}", f"{entry.build_seconds:.1f}"
-    return [name, entry.engine, entry.setting, *figures]
+def _heat_row(result: Result, family: str) -> list[str]:
+    race = result.races[0]
+    heat = race.heats[family]
+    built = "" if family == OURS else f"{race.entrants[family].index.build_seconds:.0f}"
+    figures = f"{heat.batch.recall:.3f}", f"{heat.batch.qps:,.0f}", _microseconds(heat.single)
+    return [result.name, family, heat.setting, *figures, built]
 
 
-def _speed(point: Point, expected_recall: float) -> str:
-    """Format a speed, and own up if its recall fell short."""
-    shortfall = f" (recall {point.recall:.5f})" if point.recall < expected_recall else ""
-    return f"{point.qps:,.0f}{shortfall}"
-
-
-def _ratio(a: Point, b: Point) -> str:
-    return ratio(a.qps / b.qps)
+def _microseconds(point: Point) -> str:
+    return f"{1e6 / point.qps:,.0f}"

@@ -39,7 +39,7 @@ def run(seconds: float = SECONDS) -> None:
             for peer in others:
                 for case in _COMPARED:
                     peers.recalls(peer, case, oracle)
-            _into_page_cache(table)
+            into_page_cache(table)
             with server.serve(table) as running:
                 ours, theirs = _compare(Load(running, CORPUS, scratch), others, oracle, seconds)
         with server.serve(table, "--memory", _OVERLOAD_MEMORY) as running:
@@ -54,8 +54,9 @@ def run(seconds: float = SECONDS) -> None:
     report.publish("serve", "\n\n".join(parts), versions, complete=seconds >= SECONDS)
 
 
-def _into_page_cache(table: Path) -> None:
-    for path in filter(Path.is_file, table.rglob("*")):
+def into_page_cache(folder: Path) -> None:
+    """Read every file in a folder."""
+    for path in filter(Path.is_file, folder.rglob("*")):
         with path.open("rb") as file:
             while file.read(1 << 22):
                 pass

@@ -1,0 +1,1 @@
+"""The libraries that the search suite compares with, behind one interface."""
