@@ -39,6 +39,20 @@ func TestAJoinRetunesForUnlikeQueries(t *testing.T) {
 	}
 }
 
+func TestALongJoinOfEasyQueriesProbesLess(t *testing.T) {
+	heavy(t)
+	t.Parallel()
+	data := clustered(seeded(48), 20_000, 16, 1, 0)
+	f := newFixture(t, data).index(adjoin.IndexOptions{})
+	options, copies := adjoin.SearchOptions{K: 1}, slices.Repeat(data, 25)
+	calibrated := f.search(data[:200], options).Stats
+	long := join(t, f.latest(), temporary(t, copies), adjoin.JoinOptions{SearchOptions: options})
+	got := f.recall(copies, &adjoin.Result{Neighbors: long.Neighbors[:300], Stats: long.Stats}, 1, nil)
+	if got < 0.94 || long.Stats.Probes > calibrated.Probes/2 {
+		t.Fatalf("recall is %.3f with %.1f probes, where a search has %.1f", got, long.Stats.Probes, calibrated.Probes)
+	}
+}
+
 func TestASmallLeftSideIsMeasuredWhole(t *testing.T) {
 	t.Parallel()
 	data := clustered(seeded(43), 3100, 24, 3, 1)

@@ -25,7 +25,7 @@ const (
 	cheapAudit = 5e9
 )
 
-// audit checks the rule on a sample of the left rows and retunes it if it falls short, since an index is
+// audit checks the rule on a sample of the left rows and retunes it if it is off, since an index is
 // calibrated for queries like its own rows. It then measures the recall on a second sample.
 func (j *joiner) audit(ctx context.Context) error {
 	if !j.probing || j.AsSearch || j.Audit == AuditOff || j.options.Settings != nil && j.Audit != AuditOn {
@@ -125,8 +125,18 @@ func (j *joiner) buildCost() float64 {
 	return buildCost(j.snap.Rows(), j.dim)
 }
 
-// retune keeps the rule if it meets the target for the sample's k nearest. Otherwise it finds one that does or,
-// failing that, plans to scan exactly. It returns the sample's tallies if the rule stays.
+// overshoots reports whether the sample is so far above the target, and the join so long, that a survey for a
+// cheaper rule should pay.
+func (j *joiner) overshoots(tallies []tally) bool {
+	const leastSaving = 0.1
+	recall, _ := measure(tallies, false)
+	probe, _ := j.scope.costs(j.index, j.settings.rule, j.k)
+	survey := auditRows * (surveyCost + probeCost(j.index.Model, float64(len(j.index.Centroids)), float64(j.index.Rows), 0, 0))
+	return recall.Low > j.settings.Recall && !j.options.inRange() && j.index.Kind != ivf.HNSW && leastSaving*float64(j.left.rows)*probe > survey
+}
+
+// retune keeps the rule if it meets the target for the sample's k nearest, and no cheaper one is worth looking for.
+// Otherwise it finds one that does or, failing that, plans to scan exactly. It returns the sample's tallies if the rule stays.
 func (j *joiner) retune(ctx context.Context, sample vectorBatch, reference *rule) (tallies []tally, err error) {
 	const mostSurveyed = 1000 // a survey's memory grows with k
 	nearest := j.options
@@ -141,12 +151,16 @@ func (j *joiner) retune(ctx context.Context, sample vectorBatch, reference *rule
 		}
 	}
 	before, measured := measure(tallies, true)
-	if err != nil || !measured || before.Mean >= j.settings.Recall {
+	met := before.Mean >= j.settings.Recall
+	if err != nil || !measured || met && !j.overshoots(tallies) {
 		return tallies, err
 	}
 	var r *rule
 	if hits != nil {
 		r, err = current.surveyed(ctx, sample, hits)
+	}
+	if met && r == nil {
+		return tallies, err
 	}
 	if j.follow(r); err == nil && r == nil {
 		j.env.Notice("these queries reach recall %.3f, and no probing is known to reach %v for them, so rows are scanned exactly", before.Mean, j.settings.Recall)

@@ -39,9 +39,12 @@ func temporaryIndexQueries(rows, scanned int64, dim, k int) int {
 	return int(buildCost(rows, dim) / saved)
 }
 
+// surveyCost is for each query of a survey, beyond its scan.
+const surveyCost = 5e5
+
 // buildCost is for a temporary index, calibrated.
 func buildCost(rows int64, dim int) float64 {
 	n, partitions := float64(rows), float64(ivf.DefaultPartitions(int(rows)))
 	build := exactCost((n+7*kmeans.RowsPerCentroid*partitions)*partitions, dim) + n*(300+15*float64(dim))
-	return build + ivf.SampleRows*(1.2*exactCost(n, dim)+5e5)
+	return build + ivf.SampleRows*(1.2*exactCost(n, dim)+surveyCost)
 }
