@@ -17,7 +17,7 @@ type cut struct {
 
 func (c cut) keeps(margin float32) bool { return !(margin > c.margin) }
 
-// setting returns the margin as a rule has it.
+// setting returns the margin as a rule has it. Where it is 0, as with a refine of 1, the rule has none, which keeps more.
 func (c cut) setting() float32 {
 	if c.margin == infinity {
 		return 0
@@ -44,7 +44,6 @@ func (v *survey) measureMargins(s *sample, o observation) {
 
 // chooseCuts works from the samples' margins. They rise with the refine, and the last that is known keeps everything.
 func (v *survey) chooseCuts() {
-	const leastMargin = 1e-6
 	v.cuts = make([][]cut, len(v.ks))
 	margins := make([]float32, len(v.samples))
 	for j, k := range v.ks {
@@ -54,7 +53,7 @@ func (v *survey) chooseCuts() {
 				margins[i] = s.margins[j][r]
 			}
 			slices.Sort(margins)
-			c := cut{margin: max(margins[int(cappedShare*float64(len(margins)))], leastMargin)}
+			c := cut{margin: margins[int(cappedShare*float64(len(margins)))]}
 			if r == last {
 				c.margin = infinity
 			}

@@ -38,7 +38,10 @@ func (o Options) ruleFor(index *ivf.Index, k int, target float64) (rule, bool) {
 		r.Probes, r.MaxProbes = min(r.Probes, o.MaxProbes), o.MaxProbes
 	}
 	if o.Refine != nil {
-		r.Refine, r.Margin = *o.Refine, 0
+		r.Refine = *o.Refine
+	}
+	if o.byHand() {
+		r.Margin = 0 // it would hold recall near the target
 	}
 	if index.Kind == ivf.HNSW {
 		if r.Beam = max(r.Beam, min(k, index.Rows)); o.Refine != nil {

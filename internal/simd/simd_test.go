@@ -321,14 +321,21 @@ func BenchmarkScan(b *testing.B) {
 	}
 }
 
+// squares is a function of its own so that x stays in a register.
+//
+//go:noinline
+func squares(x uint64, steps int) uint64 {
+	for range steps {
+		x *= x
+	}
+	return x
+}
+
 // BenchmarkCycle finds the CPU's clock, for `bench/run kernel`. On x86, a multiplication takes three cycles.
 func BenchmarkCycle(b *testing.B) {
 	const steps = 1 << 16
-	x := uint64(b.N | 1)
 	for b.Loop() {
-		for range steps {
-			x *= x
-		}
+		squares(3, steps)
 	}
-	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*steps*3)*float64(x&1), "ns/cycle")
+	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*steps*3), "ns/cycle")
 }
