@@ -1,6 +1,7 @@
 """The command line of bench/run."""
 
 import argparse
+import importlib
 import subprocess
 import sys
 from collections.abc import Callable
@@ -22,7 +23,6 @@ from harness.suites import (
     memory,
     python,
     scale,
-    search,
     serve,
     soak,
     spark,
@@ -36,8 +36,13 @@ def _prepare(names: list[str]) -> None:
         log(f"{name}: ready in {data.load(name).folder}")
 
 
+def _search(names: list[str]) -> None:
+    """Import the suite late, as no other needs its peers."""
+    importlib.import_module("harness.suites.search").run(names)
+
+
 SUITES: dict[str, tuple[Callable[[list[str]], None], str]] = {
-    "search": (search.run, "time Adjoin against every peer (the default)"),
+    "search": (_search, "time Adjoin against every peer (the default)"),
     "join": (lambda _: join.run(), "time a whole join against a script of pyarrow and Faiss"),
     "kernel": (lambda _: kernel.run(), "compare the scan kernel with the CPU's limit"),
     "scale": (lambda _: scale.run(), "import, index, join and serve one and ten million rows"),

@@ -48,7 +48,13 @@ def frontier(
             effort = min(max(effort + 1, int(effort * min(step, 2))), most_effort)
 
 
-def trim(recall: Callable[[Knobs], float], target: float, start: Knobs, refines: bool) -> Knobs:
+def trim(
+    recall: Callable[[Knobs], float],
+    target: float,
+    start: Knobs,
+    refines: bool,
+    most_effort: int = MAX_BEAM,
+) -> Knobs:
     """Return the cheapest knobs near `start` that reach the target, or else far dearer ones."""
 
     @cache
@@ -58,12 +64,13 @@ def trim(recall: Callable[[Knobs], float], target: float, start: Knobs, refines:
     # Bracket the least effort that passes, then bisect to within 2%.
     high, k_factor = start
     while not passes(high, k_factor):
-        if high > 4 * start.effort + 8 or k_factor > 4 * start.k_factor:
+        if high >= min(4 * start.effort + 8, most_effort) and (
+            not refines or k_factor > 4 * start.k_factor
+        ):
             return Knobs(high, k_factor)
-        if high >= 1.5 * start.effort and refines:
-            k_factor = round(k_factor * 1.2, 1)  # it is refinement that falls short
-        else:
-            high = math.ceil(high * 1.08)
+        if refines and (high >= 1.25 * start.effort or high == most_effort):
+            k_factor = round(k_factor * 1.1, 1)  # refinement may be what falls short
+        high = min(math.ceil(high * 1.08), most_effort)
     low = int(high / 1.08)
     while low and passes(low, k_factor):
         high, low = low, int(low / 1.08)

@@ -58,7 +58,9 @@ class Entrant:
             return index.data.recall(index.at(goal.k, knobs)(count).ids)
 
         def tune() -> list[object]:
-            return list(trim(recall, goal.recall, self.knobs, bool(index.rescored_name)))
+            return list(
+                trim(recall, goal.recall, self.knobs, bool(index.rescored_name), index.most_effort)
+            )
 
         saved = _cached(index.data, f"{self.family} {goal} {count}", tune)
         return Entrant(self.family, index, goal, Knobs(*json.loads(saved)))

@@ -13,7 +13,7 @@ from harness.libraries.index import SAMPLE, Index
 from harness.sources import SOURCES
 from harness.suites import search_report
 from harness.suites.search_report import CLOSE, FAR_BEHIND, FINAL_ROUNDS, OURS, Heat, Race, Result
-from harness.timing import ROUNDS, Goal, K, Point, Search, interleaved
+from harness.timing import ROUNDS, Goal, K, Point, Score, Search, interleaved, once
 from harness.tuning import least_target
 from harness.workspace import ROOT, log
 
@@ -73,26 +73,17 @@ def _measure(dataset: Dataset) -> Result:
 def _race(
     driver: client.Driver, table: client.Table, families: Mapping[str, list[Index]], goal: Goal
 ) -> Race:
-    """Time every family once on a sample, and then the leaders with care."""
+    """Time every family on a sample, and then the leaders with care."""
     score = table.data.recall
     found = (entrants.entrant(family, indexes, goal) for family, indexes in families.items())
     field = {entrant.family: entrant for entrant in found if entrant}
     ours = partial(driver.at, table, k=goal.k)
     log(f"{table.data.name}: timing {goal}")
     target = least_target(lambda t: score(ours(recall=t)(SAMPLE).ids), goal)
-    heats = {
-        OURS: _heat(
-            f"`--recall {target:g}`",
-            ours(recall=target),
-            ours(1, "serial", recall=target),
-            SAMPLE,
-            table.data,
-        )
-    }
-    for family, e in field.items():
-        heats[family] = _heat(
-            e.setting, e.search(), e.search(single=True), e.index.sample, table.data
-        )
+    runners = {OURS: (ours(recall=target), ours(1, "serial", recall=target), SAMPLE)}
+    runners |= {f: (e.search(), e.search(single=True), e.index.sample) for f, e in field.items()}
+    settings = {OURS: f"`--recall {target:g}`", **{f: e.setting for f, e in field.items()}}
+    heats = {f: Heat(settings[f], *points) for f, points in _heats(runners, score).items()}
 
     singles = {
         f: field[f].search(single=True) for f in _leaders({f: heats[f].single for f in field}, goal)
@@ -116,12 +107,25 @@ def _race(
     )
 
 
-def _heat(setting: str, batch: Search, single: Search, count: int, dataset: Dataset) -> Heat:
-    points = interleaved({"batch": batch, "single": single}, count, dataset.recall, rounds=1)
-    return Heat(setting, points["batch"], points["single"])
+def _heats(
+    runners: Mapping[str, tuple[Search, Search, int]], score: Score
+) -> dict[str, list[Point]]:
+    """Return the median of each one's batches, and of its single queries, run in turn."""
+    runs: dict[str, tuple[list[Point], list[Point]]] = {name: ([], []) for name in runners}
+    for _ in range(ROUNDS):
+        for name, (batch, single, count) in runners.items():
+            batch(count // 10)  # warm up
+            runs[name][0].append(once(batch, count, score))
+            runs[name][1].append(once(single, count, score))
+    return {
+        name: [sorted(points, key=lambda point: point.qps)[ROUNDS // 2] for points in both]
+        for name, both in runs.items()
+    }
 
 
 def _leaders(points: Mapping[str, Point], goal: Goal) -> list[str]:
-    """Return those that one run cannot tell from the fastest that reached the goal."""
+    """Return those that a heat cannot tell from the fastest that reached the goal."""
     reached = {name: point.qps for name, point in points.items() if point.recall >= goal.recall}
+    if missed := points.keys() - reached.keys():
+        log(f"{', '.join(missed)} did not reach {goal}")
     return [name for name, qps in reached.items() if qps >= CLOSE * max(reached.values())]

@@ -12,13 +12,13 @@ from harness.timing import ROUNDS, Goal, K, Point
 
 OURS = "Adjoin"
 FINAL_ROUNDS = 7
-CLOSE = 0.8  # of the best speed: one run cannot tell such settings apart
+CLOSE = 0.8  # of the best speed: a heat cannot tell such settings apart
 FAR_BEHIND = 0.4
 
 
 @dataclass(frozen=True)
 class Heat:
-    """One run of each kind on the sample of queries."""
+    """Runs of each kind on the sample of queries."""
 
     setting: str
     batch: Point
@@ -36,9 +36,9 @@ class Race:
     singles: Mapping[str, Point]
 
     def best(self, points: Mapping[str, Point], prefix: str = "") -> str:
-        """Return the fastest peer whose name starts so."""
+        """Return the fastest peer whose name starts so, or "" if none reached the goal."""
         peers = (name for name in points if name != OURS and name.startswith(prefix))
-        return max(peers, key=lambda name: points[name].qps)
+        return max(peers, key=lambda name: points[name].qps, default="")
 
     @property
     def best_faiss(self) -> str:
@@ -106,8 +106,9 @@ def markdown(results: Sequence[Result]) -> str:
     goals_method = (
         f"A batch has {QUERIES:,} queries, and {SAMPLE:,} are asked one at a time. Figures are"
         f" medians of {FINAL_ROUNDS} interleaved runs for the first goal,\nand of {ROUNDS} for the"
-        " others. Each engine has the fastest setting found that reaches the goal on those very"
-        " queries. The best peer may be Faiss."
+        " others. Each engine has the fastest setting for a batch that was found to reach the goal"
+        " on those very queries.\nThe best peer may be Faiss. Peers are called from Python, which"
+        " adds a few microseconds to a single query; Adjoin is called from Go."
     )
     summary_method = (
         "Builds are on one thread. Adjoin's is the whole `adjoin index` process, from Parquet to a"
@@ -115,16 +116,18 @@ def markdown(results: Sequence[Result]) -> str:
         " to memory, without tuning."
     )
     heats_method = (
-        f"At the first goal, every index runs once on {SAMPLE:,} queries (Lance on {Lance.sample})."
-        f" Those within {1 - CLOSE:.0%} of the best peer, or of Faiss's best,\ngo on to the tables"
-        f" above. Those with under {FAR_BEHIND:.0%} of the best peer's speed, both ways, are not"
-        " tuned for the other goals.\nThese build times may be from an earlier run."
+        f"At the first goal, every index runs {ROUNDS} times in turn on {SAMPLE:,} queries (Lance"
+        f" on {Lance.sample}). Those within {1 - CLOSE:.0%} of the best peer, or of Faiss's\nbest,"
+        f" go on to the tables above. Those with under {FAR_BEHIND:.0%} of the best peer's speed,"
+        " both ways, are not tuned for the other goals.\nThese build times are from the tuning."
     )
     return "\n\n".join([goals, goals_method, summary, summary_method, heats_method, heats])
 
 
 def _goal_row(name: str, race: Race) -> list[str]:
     def against(points: Mapping[str, Point], peer: str) -> str:
+        if not peer:
+            return "not reached"
         least = min(points[OURS].recall, points[peer].recall)
         shortfall = f" (recall {least:.4f})" if least < race.goal.recall else ""
         name = peer.removeprefix("RaBitQ library ")
