@@ -44,7 +44,7 @@ def run() -> None:
     method = (
         f"Clustered float16 vectors of {CORPORA[0].dim} dimensions, under `{' '.join(_BUDGET)}`,"
         " with default settings. The import waits for NumPy, which draws the\nrows into its pipe."
-        " The join is a whole process, from Parquet to Parquet, with its audit and the index in the"
+        " The join is a whole process, from Parquet to Parquet, with all of the index in the"
         f" page cache. The server\nhas {CLIENTS} clients for {serve.SECONDS:g} s. Recall is that"
         f" of {SCORED} queries. Bytes count the codes scanned and the distinct vectors read."
     )
