@@ -207,7 +207,7 @@ func (p *prober) follow(ctx context.Context) error {
 	}
 	err := p.round(ctx, func(i int, e *effort) {
 		if p.enqueueNearest(i, e.Probes, e.k); p.routes[i].probes > 1 && p.states[i].Top.Len() > 0 {
-			p.narrow(i, e)
+			p.tighten(i, e)
 		}
 	})
 	if err != nil {
@@ -217,7 +217,7 @@ func (p *prober) follow(ctx context.Context) error {
 		if p.states[i].Top.Len() == 0 {
 			return
 		}
-		r, kth := &p.routes[i], p.narrow(i, e)
+		r, kth := &p.routes[i], p.tighten(i, e)
 		limit, room := gapLimit(r.nearest, e.Gap, r.reach(p.index, kth)), r.mostProbes(e.MaxProbes)-r.probes
 		if beyond := r.outgrown(p.index, kth); beyond > -infinity {
 			limit, room = max(limit, beyond), len(r.scores)
@@ -226,9 +226,9 @@ func (p *prober) follow(ctx context.Context) error {
 	})
 }
 
-// narrow returns the score of a query's k-th best row so far, and drops the candidates beyond its margin. It can only
+// tighten returns the score of a query's k-th best row so far, and drops the candidates beyond its margin. It can only
 // fall, so what is kept in the end does not depend on the earlier calls.
-func (p *prober) narrow(query int, e *effort) (kth float32) {
+func (p *prober) tighten(query int, e *effort) (kth float32) {
 	r, top := &p.routes[query], &p.states[query].Top
 	kth = top.Nth(e.k)
 	if from, rank := kth, max(e.k, e.MarginRank); e.Margin > 0 && top.Len() >= rank {
@@ -267,7 +267,7 @@ func (s *Searcher) probe(ctx context.Context, queries []*query) error {
 		}
 		for i, q := range p.queries {
 			if q.effort.Margin > 0 && p.states[i].Top.Len() > q.effort.k {
-				p.narrow(i, q.effort)
+				p.tighten(i, q.effort)
 			}
 			if q.probes = p.routes[i].probes; q.effort.ceiling != nil {
 				q.crowded = p.crowded(i, *q.effort.ceiling)

@@ -37,7 +37,7 @@ def cli(binary, tmp_path, monkeypatch):
 
 
 def programs():
-    """Return the ids of this session's running programs."""
+    """Return the ids of the programs that these tests have running."""
     listing = subprocess.check_output(["ps", "-Aww", "-o", "pid=,args="], text=True)
     processes = (line.split() for line in listing.splitlines())
     return [int(words[0]) for words in processes if words[1] == os.environ["ADJOIN_BINARY"]]
