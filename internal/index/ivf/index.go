@@ -131,7 +131,13 @@ func (x *partitioned) segmentAt(position uint32) *segment {
 	return x.segments[sort.Search(len(x.segments), func(i int) bool { return x.segments[i].end() > position })]
 }
 
+// partitionAt bisects without a branch, which would be mispredicted half of the time.
 func (x *partitioned) partitionAt(position uint32) int32 {
-	after, _ := slices.BinarySearch(x.segmentAt(position).starts, position+1)
-	return int32(after - 1)
+	starts := x.segmentAt(position).starts
+	last := 0 // of those known to start at or before the position
+	for left := len(starts); left > 1; left -= left / 2 {
+		allIfBeyond := (int64(position) - int64(starts[last+left/2])) >> 63
+		last += left / 2 &^ int(allIfBeyond)
+	}
+	return int32(last)
 }

@@ -38,8 +38,10 @@ func (v *survey) tabulate(p *profile, o observation) {
 
 	for _, table := range p.hits {
 		for row := range slices.Chunk(table, len(v.refines)) {
-			for r := 1; r < len(row); r++ {
-				row[r] += row[r-1]
+			sum := uint16(0)
+			for r, hits := range row {
+				sum += hits
+				row[r] = sum
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package ivf
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 
 	"github.com/adjoindb/adjoin/internal/index"
@@ -137,7 +138,7 @@ func (r *vectorReader) each(ctx context.Context, x *partitioned, positions []uin
 
 // collect is each for rows that are needed together. They are valid until the next call.
 func (r *vectorReader) collect(ctx context.Context, x *partitioned, positions []uint32) ([]vector.Row, error) {
-	r.rows = r.rows[:0]
+	r.rows = slices.Grow(r.rows[:0], len(positions))
 	if x.Half {
 		r.kept = work.Resize(r.kept, len(positions)*x.Dim)
 	}
