@@ -238,7 +238,7 @@ def _join_wide_file(given: Inputs) -> Job:
 @_case
 def _join_wide_pages(given: Inputs) -> Job:
     """The same with a file that has one"""
-    return _wide_join(given, given.save(given.wide_rows, write_page_index=True))
+    return _wide_join(given, given.wide_paged)
 
 
 @_case

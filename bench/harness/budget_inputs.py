@@ -113,6 +113,11 @@ class Inputs:
         return self.save(self.wide_rows, "wide")
 
     @cached_property
+    def wide_paged(self) -> Path:
+        """The wide rows as a file with a page index."""
+        return self.save(self.wide_rows, "wide-paged", write_page_index=True)
+
+    @cached_property
     def wide_table(self) -> Path:
         """The wide rows as a table with an index."""
         return self._indexed(self._imported(self.wide))

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
 
 	"github.com/adjoindb/adjoin/internal/source"
 )
@@ -41,8 +40,16 @@ func (p interruptible) Read(data []byte) (int, error) {
 	return copy(data, buffer[:n]), err
 }
 
-func (p interruptible) Write(data []byte) (int, error) {
-	return p.await(p.file.Write, slices.Clone(data))
+// Write goes through a buffer that stays in the CPU's cache.
+func (p interruptible) Write(data []byte) (written int, err error) {
+	const bufferBytes = 256 << 10
+	buffer := make([]byte, min(len(data), bufferBytes))
+	for written < len(data) && err == nil {
+		var n int
+		n, err = p.await(p.file.Write, buffer[:copy(buffer, data[written:])])
+		written += n
+	}
+	return written, err
 }
 
 func (interruptible) Commit() error { return nil }
