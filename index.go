@@ -19,7 +19,7 @@ type IndexOptions struct {
 	On string
 	// Metric is L2 by default.
 	Metric Metric
-	// Kind is "rq" (the default), "flat", "sq", "pq" or "hnsw"; docs/indexes.md compares them.
+	// Kind is "rq" (the default), "flat", "sq", "pq", "hnsw" or "graph"; docs/indexes.md compares them.
 	Kind string
 	// Bits is 1 to 8 for rq, and 4 or 8 for pq. The default is the least.
 	Bits int

@@ -31,6 +31,28 @@ type Rule struct {
 	// Class, unless 0, is the one class of queries that Probing is for. The index gives each of the others what the
 	// recall target needs. Its classes count from 1, and −1 is that of the queries unlike all of them.
 	Class int `json:"class,omitempty"`
+	// Way is "graph" where queries follow the links of a graph index, and empty where they probe partitions.
+	Way string `json:"way,omitempty"`
+	// Walk then takes the place of Probing, unless it is zero because the queries of Class probe all the same.
+	Walk Walk `json:"walk,omitzero"`
+}
+
+// wayGraph is the value of [Rule.Way].
+const wayGraph = "graph"
+
+// Walk is how far a query follows links. docs/architecture.md, "Walking", explains its fields.
+type Walk struct {
+	// K is how many rows it looks for, which may be more than it returns.
+	K int `json:"k"`
+	// Probes is how many partitions are scanned for rows to start from.
+	Probes int `json:"nprobes"`
+	// Reach says how much further than the K-th best a row may be, and still have its links followed.
+	Reach float32 `json:"reach"`
+	// Tilt adds to that where the K-th best is further than Pivot.
+	Tilt  float32 `json:"tilt,omitempty"`
+	Pivot float32 `json:"pivot,omitempty"`
+	// Steps is how many exact vectors it reads before it gives up, and the query is searched deeply.
+	Steps int `json:"steps"`
 }
 
 // Probing is how much of an index a query looks at.
@@ -74,7 +96,7 @@ func (s *Settings) unwrap() *search.Settings {
 }
 
 func wrapRule(r index.Rule) Rule {
-	return Rule{
+	rule := Rule{
 		Probing: Probing{
 			Probes:    r.Probes,
 			MaxProbes: r.MaxProbes,
@@ -86,7 +108,12 @@ func wrapRule(r index.Rule) Rule {
 		MeanProbes: r.MeanProbes,
 		MarginRank: r.MarginRank,
 		Class:      r.Class,
+		Walk:       Walk(r.Walk),
 	}
+	if r.Graph {
+		rule.Way = wayGraph
+	}
+	return rule
 }
 
 func (s *Settings) unwrapRule(r Rule) index.Rule {
@@ -100,6 +127,8 @@ func (s *Settings) unwrapRule(r Rule) index.Rule {
 		MeanProbes: r.MeanProbes,
 		MarginRank: r.MarginRank,
 		Class:      r.Class,
+		Graph:      r.Way == wayGraph,
+		Walk:       index.Walk(r.Walk),
 	}
 	if rule.Class != 0 {
 		rule.Target = s.Recall

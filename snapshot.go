@@ -93,6 +93,9 @@ func (s *Snapshot) Info() Info {
 		for _, segment := range stored.Segments {
 			bytes += segment.Size
 		}
+		if stored.Links != nil {
+			bytes += stored.Links.Size
+		}
 		info.Indexes = append(info.Indexes, IndexInfo{
 			Column:        stored.Column,
 			Metric:        Metric(stored.Metric),

@@ -134,15 +134,16 @@ func (p *Pass) Pays(found int) bool {
 type Found struct {
 	// Addresses are the candidates to score exactly, each once, in any order.
 	Addresses []uint32
-	// Estimates takes their place where the rule refines nothing. Its distances are estimates.
-	Estimates []topk.Hit
+	// Hits take their place where there is nothing to refine: after a walk, which finds exact distances, and under a rule
+	// that refines nothing, where they are estimates.
+	Hits []topk.Hit
 	// Probes counts the partitions that the query visited, in a kind that has any.
 	Probes int
 	// Crowded says, in a range search, that rows within the bound may have been left out for lack of room.
 	Crowded bool
 	// Unlike says that the query lies outside what the index was calibrated on.
 	Unlike bool
-	// Declined says that the index has no rule for the query, and found nothing. It needs a deep pass.
+	// Declined says that the index has no rule for the query, or gave up, and found nothing. It needs a deep pass.
 	Declined bool
 	// ExtraMisses is the share by which queries like this one are known to miss more neighbours than the target allows,
 	// or fewer if it is negative. Over queries like the table's rows, its mean is 0.
@@ -155,4 +156,6 @@ type Work struct {
 	Partitions int64
 	// Codes counts the distances that were estimated.
 	Codes int64
+	// Vectors counts the exact ones that were read.
+	Vectors int64
 }

@@ -2,6 +2,7 @@ package index
 
 import (
 	"context"
+	"math"
 
 	"github.com/adjoindb/adjoin/internal/topk"
 	"github.com/adjoindb/adjoin/internal/work"
@@ -31,10 +32,49 @@ type Rule struct {
 	// Beam is the width of the search in a graph, where there is one.
 	Beam int
 
+	// Graph lets queries follow the links of a graph index. Walk, unless it is zero, then takes the place of the numbers
+	// above, which remain for the queries whose filters leave too few rows to walk through.
+	Graph bool
+	Walk  Walk
+
 	// Class, unless 0, says that the numbers above are for one class of queries alone. The index gives each of the
 	// others what it needs to reach the recall Target.
 	Class  int
 	Target float64
+}
+
+// Walk says how far a query follows links. docs/architecture.md, "Walking", explains its fields.
+type Walk struct {
+	// K is how many rows it looks for: the k that was calibrated.
+	K int
+	// Probes is how many partitions are scanned for rows to start from.
+	Probes int
+	// Reach says how much further than the K-th best a row may be, and still have its links followed.
+	Reach float32
+	// Tilt adds to that where the K-th best has a score above Pivot.
+	Tilt  float32
+	Pivot float32
+	// Steps is how many exact vectors it reads before it gives up.
+	Steps int
+}
+
+// ExtraReach returns what Tilt adds, given the score of the K-th best row.
+func (w *Walk) ExtraReach(kth float32) float32 {
+	const mostExcess = 0.5
+	switch {
+	case kth <= w.Pivot:
+		return 0
+	case kth >= (1+mostExcess)*w.Pivot:
+		return w.Tilt * mostExcess
+	}
+	return w.Tilt * (kth/w.Pivot - 1)
+}
+
+func (w *Walk) valid() bool {
+	const mostReach = 1e6
+	counts := w.K > 0 && w.Probes > 0 && w.Steps > 0
+	factors := w.Reach > -1 && w.Reach < mostReach && w.Tilt >= 0 && w.Tilt < mostReach && !math.IsNaN(float64(w.Pivot))
+	return *w == Walk{} || counts && factors
 }
 
 // UnlikeClass is that of the queries that lie outside all that an index was calibrated on. Its own count from 1.
@@ -48,7 +88,7 @@ func (r Rule) Valid() bool {
 	const mostGap = 1e6
 	counts := r.Refine >= 0 && r.Probes >= 0 && r.MaxProbes >= r.Probes && r.Beam >= 0 && r.Class >= UnlikeClass
 	factors := r.Gap >= 0 && r.Gap < mostGap && r.Margin >= 0 && r.MeanProbes >= 0
-	return counts && factors && !r.Exact()
+	return counts && factors && r.Walk.valid() && !r.Exact()
 }
 
 // Knobs is the parts of a rule that a user set by hand.

@@ -36,19 +36,54 @@ func withoutCopies(queries [][]float32) (different [][]float32) {
 const mostCopies = 64
 
 // Calibrate opens a draft, and teaches its model which rules reach which recall for each of the ascending ks. The
-// examples are the job's queries and the draft's sample rows.
+// examples are the job's queries and the draft's sample rows. A kind that links its rows does so here, since that
+// takes a calibrated index, and its links are then calibrated too.
 func (j *Job) Calibrate(ctx context.Context, draft *Draft, ks []int) (index.Index, error) {
 	idx, err := j.Kind.Open(ctx, j.Objects, func() (index.Model, error) { return draft.Model, nil }, draft.segments())
 	if err != nil {
 		return nil, err
 	}
-	corpus, err := search.IndexedRows(ctx, j.Env, j.Snapshot, j.Column, idx)
+	examples, ks, err := j.examples(ctx, idx, draft.Sample, ks)
 	if err != nil {
 		return nil, err
 	}
+	if err := idx.Calibrate(ctx, j.Env, examples, ks); err != nil {
+		return nil, err
+	}
+	linked, hasLinks := idx.(index.Linked)
+	if !hasLinks {
+		return idx, nil
+	}
+	if err := j.link(ctx, draft, linked); err != nil {
+		return nil, err
+	}
+	return idx, linked.CalibrateWalks(ctx, j.Env, examples, ks)
+}
+
+// link stores a draft's links, and gives them to its open index.
+func (j *Job) link(ctx context.Context, draft *Draft, idx index.Linked) error {
+	var earlier *index.Links
+	if len(draft.Kept) > 0 {
+		earlier = draft.Updated.Links
+	}
+	links, err := idx.Link(ctx, j.Env, j.Objects, earlier)
+	draft.Links = &links // which may be stored despite an error
+	idx.UseLinks(j.Objects, links)
+	return err
+}
+
+// examples finds the true neighbours of the job's queries and of some rows. It also returns the ks as far as the index
+// has rows for them.
+func (j *Job) examples(
+	ctx context.Context, idx index.Index, rows []vector.Row, ks []int,
+) ([]index.Example, []int, error) {
+	corpus, err := search.IndexedRows(ctx, j.Env, j.Snapshot, j.Column, idx)
+	if err != nil {
+		return nil, nil, err
+	}
 	others := corpus.ScopeRows() - 1
 	if others < 1 {
-		return idx, idx.Calibrate(ctx, j.Env, nil, ks)
+		return nil, ks, nil
 	}
 	ks = slices.Clone(ks)
 	for i := range ks {
@@ -56,16 +91,13 @@ func (j *Job) Calibrate(ctx context.Context, draft *Draft, ks []int) (index.Inde
 	}
 	ks = slices.Compact(ks)
 
-	examples, err := corpus.Examples(ctx, j.Env, j.Queries, draft.Sample, slices.Max(ks)+mostCopies)
-	if err != nil {
-		return nil, err
-	}
+	examples, err := corpus.Examples(ctx, j.Env, j.Queries, rows, slices.Max(ks)+mostCopies)
 	for i := range examples {
 		if examples[i].Self != index.NoSelf {
 			examples[i].Copies = countCopies(j.Spec.Metric, &examples[i])
 		}
 	}
-	return idx, idx.Calibrate(ctx, j.Env, examples, ks)
+	return examples, ks, err
 }
 
 // countCopies counts the first neighbours of a sample row that are far nearer to it than the rest. Real queries have no

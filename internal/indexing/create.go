@@ -97,7 +97,7 @@ func (j *Job) finish(ctx context.Context, draft *Draft) (*table.Snapshot, error)
 		return err
 	})
 	if err != nil {
-		j.Discard(ctx, draft.Written)
+		j.Discard(ctx, draft)
 		return nil, err
 	}
 	return j.Commit(ctx, draft)

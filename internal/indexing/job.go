@@ -106,16 +106,16 @@ func (j *Job) Train(ctx context.Context, rows *index.Staged) (index.Model, []vec
 func (j *Job) WriteSegments(ctx context.Context, model index.Model, rows *index.Staged) ([]index.Segment, error) {
 	segments, err := model.WriteSegments(ctx, j.Env, j.Objects, rows)
 	if err != nil {
-		j.Discard(ctx, segments)
+		j.Discard(ctx, &Draft{Written: segments})
 		return nil, err
 	}
 	return segments, nil
 }
 
-// Discard removes segments that will not be committed.
-func (j *Job) Discard(ctx context.Context, segments []index.Segment) {
-	for _, segment := range segments {
-		_ = j.Objects.Delete(context.WithoutCancel(ctx), segment.Name) // what stays is only garbage, for vacuum
+// Discard removes the new files of a draft that will not be committed.
+func (j *Job) Discard(ctx context.Context, draft *Draft) {
+	for _, name := range draft.newFiles() {
+		_ = j.Objects.Delete(context.WithoutCancel(ctx), name) // what stays is only garbage, for vacuum
 	}
 }
 
@@ -129,6 +129,19 @@ type Draft struct {
 	Kept    []index.Segment
 	// Written is its new segments, which follow those in order of row id.
 	Written []index.Segment
+	// Links is set by Calibrate, in a kind that has any.
+	Links *index.Links
+}
+
+// newFiles names what was stored for the draft.
+func (d *Draft) newFiles() (names []string) {
+	for _, segment := range d.Written {
+		names = append(names, segment.Name)
+	}
+	if d.Links != nil {
+		names = append(names, d.Links.Name)
+	}
+	return names
 }
 
 func (d *Draft) segments() []index.Segment { return slices.Concat(d.Kept, d.Written) }
@@ -138,12 +151,8 @@ func (d *Draft) segments() []index.Segment { return slices.Concat(d.Kept, d.Writ
 func (j *Job) Commit(ctx context.Context, draft *Draft) (*table.Snapshot, error) {
 	model, err := j.writeModel(ctx, draft.Model)
 	if err != nil {
-		j.Discard(ctx, draft.Written)
+		j.Discard(ctx, draft)
 		return nil, err
-	}
-	var written []string
-	for _, segment := range draft.Written {
-		written = append(written, segment.Name)
 	}
 	stored := manifest.Index{
 		Column:         j.Column,
@@ -151,8 +160,9 @@ func (j *Job) Commit(ctx context.Context, draft *Draft) (*table.Snapshot, error)
 		PartitionCount: draft.Model.Partitions(),
 		Model:          model,
 		Segments:       draft.segments(),
+		Links:          draft.Links,
 	}
-	return j.Snapshot.CommitIndex(ctx, stored, append(written, model.Name), draft.Updated)
+	return j.Snapshot.CommitIndex(ctx, stored, append(draft.newFiles(), model.Name), draft.Updated)
 }
 
 func (j *Job) writeModel(ctx context.Context, model index.Model) (index.File, error) {

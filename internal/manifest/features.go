@@ -21,7 +21,11 @@ type Feature struct {
 }
 
 // Features are those that this program knows. "Adding a feature" in docs/format.md has the steps.
-var Features = []Feature{}
+var Features = []Feature{
+	{Name: "graph", UsedBy: func(m *Manifest) bool {
+		return slices.ContainsFunc(m.Indexes, func(x Index) bool { return x.Kind == "graph" })
+	}},
+}
 
 // ErrUnsupported marks a table that only a newer program can use. Such an error is also a fault.ErrInput: the table
 // is sound, and the request is what cannot be met.

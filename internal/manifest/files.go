@@ -11,14 +11,15 @@ import (
 	"github.com/adjoindb/adjoin/internal/index"
 )
 
-// File is one file that a version needs. One of Fragment, Rows, Model and Segment says what it is.
+// File is one file that a version needs. One of Fragment, Rows, Model, Segment and Links says what it is.
 type File struct {
 	Name     string
 	Fragment *Fragment
 	Rows     *RowFile
 	Model    *index.File
 	Segment  *index.Segment
-	// Index is the index that a model or a segment is part of.
+	Links    *index.Links
+	// Index is the index that a model, a segment or links are part of.
 	Index *Index
 }
 
@@ -45,6 +46,9 @@ func (m *Manifest) Files() []File {
 		}
 		for j, segment := range owner.Segments {
 			files = append(files, File{Name: segment.Name, Segment: &owner.Segments[j], Index: owner})
+		}
+		if owner.Links != nil {
+			files = append(files, File{Name: owner.Links.Name, Links: owner.Links, Index: owner})
 		}
 	}
 	return files
@@ -80,7 +84,7 @@ func NewRowFileName() string { return "_rows/" + uuid.NewString() + ".roaring" }
 
 var (
 	manifestName = regexp.MustCompile(`^` + VersionsFolder + `/(\d{20})\.json$`)
-	contentName  = regexp.MustCompile(`^(data|_indexes|_rows)/[0-9a-f-]{36}\.(parquet|model|ivf|roaring)$`)
+	contentName  = regexp.MustCompile(`^(data|_indexes|_rows)/[0-9a-f-]{36}\.(parquet|model|ivf|graph|roaring)$`)
 	// unfinishedName matches a file that a local store is still writing, or that a crash left behind.
 	unfinishedName = regexp.MustCompile(`^((data|_indexes|_rows|_versions)/)?\.[A-Z2-7]{26}\.tmp$`)
 )

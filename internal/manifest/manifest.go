@@ -101,6 +101,8 @@ type Index struct {
 	PartitionCount int             `json:"partitions"`
 	Model          index.File      `json:"model"`
 	Segments       []index.Segment `json:"segments"`
+	// Links is that of a built graph index, and nil otherwise.
+	Links *index.Links `json:"links,omitempty"`
 }
 
 // Built reports whether the index has files.

@@ -44,10 +44,10 @@ type Query struct {
 	Beam int
 
 	// Prepare sets those of these that its codec needs.
-	tables       lookupTables                   // RaBitQ and 4-bit product codes
-	rounded      roundedQuery                   // Scalar, Graph, and RaBitQ with several bits
-	wordProducts []float32                      // 8-bit product codes
-	scoreOf      func(distance float32) float32 // Flat
+	tables       lookupTables // RaBitQ and 4-bit product codes
+	rounded      roundedQuery // Scalar, Graph, and RaBitQ with several bits
+	wordProducts []float32    // 8-bit product codes
+	scoring      Scoring      // Flat
 }
 
 // Use gives q memory for its lookup tables, if it has any, and for its candidates.

@@ -43,8 +43,8 @@ type fastScan struct {
 	estimator  estimator
 	nibbles    int // of a row
 	tableMaker tableMaker
-	// coarseness weighs the rounding error of this codec's tables: see needsLocalTables.
-	coarseness float32
+	// nearness is from nearnessFor.
+	nearness float32
 
 	// fine, unless nil, is the format of fineCodes. The tables then give only a lower bound on each score, which is
 	// margin·|scale|·‖q − c‖ below their estimate, and rows whose bounds pass are scored again from fineCodes.
@@ -156,8 +156,14 @@ func (f *fastScan) needsLocalTables(visit *Visit) bool {
 	if f.estimator.innerProduct {
 		return false
 	}
-	levels := float32(simd.MaxTableEntry(f.nibbles))
-	return visit.Query.Square > max(levels*levels/f.coarseness, 1)*visit.Base
+	return visit.Query.Square > f.nearness*visit.Base
+}
+
+// nearnessFor returns how many times ‖q − c‖² a query's ‖q‖² may be before it needs local tables. Coarseness weighs the
+// rounding error of a codec's tables.
+func nearnessFor(nibbles int, coarseness float32) float32 {
+	levels := float32(simd.MaxTableEntry(nibbles))
+	return max(levels*levels/coarseness, 1)
 }
 
 // scanPass is scanBlocks for one pass, whose queries are set up.

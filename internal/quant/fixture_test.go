@@ -72,12 +72,11 @@ var kinds = []kind{
 
 func newFlat(dim int, innerProduct bool) Codec {
 	metric := vector.L2
-	scoreOf := func(distance float32) float32 { return distance * distance }
 	if innerProduct {
 		metric = vector.Dot
-		scoreOf = func(distance float32) float32 { return distance }
 	}
-	return &Flat{Dim: dim, Metric: metric, Scorer: func(vector.Row) func(float32) float32 { return scoreOf }}
+	scoring := Scoring{Scale: 1, Unit: 1, Squared: !innerProduct}
+	return &Flat{Dim: dim, Metric: metric, Scoring: func(vector.Row) Scoring { return scoring }}
 }
 
 func rabitqOf(bits int) func(int, bool) Codec {

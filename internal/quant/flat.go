@@ -11,8 +11,8 @@ import (
 type Flat struct {
 	Dim    int
 	Metric vector.Metric
-	// Scorer returns the function from a query's distances to its scores.
-	Scorer func(query vector.Row) func(distance float32) float32
+	// Scoring returns that of a query.
+	Scoring func(query vector.Row) Scoring
 }
 
 // CodeBytes implements Codec.
@@ -22,7 +22,7 @@ func (*Flat) CodeBytes(int) int { return 0 }
 func (*Flat) Encode(context.Context, []byte, kmeans.Rows, []float32) {}
 
 // Prepare implements Codec.
-func (c *Flat) Prepare(_ *Scratch, q *Query) { q.scoreOf = c.Scorer(q.Exact) }
+func (c *Flat) Prepare(_ *Scratch, q *Query) { q.scoring = c.Scoring(q.Exact) }
 
 // Scan implements Codec.
 func (c *Flat) Scan(s *Scratch, p Partition, visits []Visit) {
@@ -32,7 +32,7 @@ func (c *Flat) Scan(s *Scratch, p Partition, visits []Visit) {
 			x := &p.Exact[first+int(row)]
 			for i, visit := range pass {
 				q := visit.Query
-				scores[i][row] = q.scoreOf(c.Metric.Distance(q.Exact.Values, x.Values, x.Scale))
+				scores[i][row] = q.scoring.Of(c.Metric.Distance(q.Exact.Values, x.Values, x.Scale))
 			}
 		}
 	})

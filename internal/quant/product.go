@@ -23,7 +23,7 @@ func NewProduct(dim, bits int, innerProduct bool, words []float32) Codec {
 // nibbleProduct is the 4-bit kind. Its codes are blockCodes, with a nibble for each part.
 type nibbleProduct struct{ productEncoder }
 
-// productCoarseness is fastScan.coarseness for tables of words.
+// productCoarseness is that of tables of words: see nearnessFor.
 const productCoarseness = 256
 
 func (c *nibbleProduct) CodeBytes(rows int) int { return blockCodesBytes(rows, c.parts) }
@@ -73,7 +73,7 @@ func (c *nibbleProduct) Scan(s *Scratch, p Partition, visits []Visit) {
 		estimator:  c.estimator,
 		nibbles:    c.parts,
 		tableMaker: c,
-		coarseness: productCoarseness,
+		nearness:   nearnessFor(c.parts, productCoarseness),
 	}
 	scan.run(visits)
 }

@@ -21,6 +21,7 @@ import (
 type RaBitQ struct {
 	estimator estimator
 	rotation  *rotation
+	nearness  float32
 	// fine is nil with one bit.
 	fine *levelFormat
 }
@@ -35,7 +36,7 @@ const (
 	signError = 0.3
 	// boundErrors is how many standard errors a row's bound lies below the score of its signs.
 	boundErrors = 2.4
-	// signCoarseness is fastScan.coarseness for tables of signs.
+	// signCoarseness is that of tables of signs: see nearnessFor.
 	signCoarseness = 64
 )
 
@@ -52,6 +53,7 @@ var spelledSigns = func() (all [256][8]float32) {
 // NewRaBitQ returns the codec with 1 to 8 bits a dimension.
 func NewRaBitQ(dim, bits int, innerProduct bool, seed uint64) *RaBitQ {
 	c := &RaBitQ{estimator: estimator{innerProduct: innerProduct}, rotation: newRotation(dim, seed)}
+	c.nearness = nearnessFor(c.nibbles(), signCoarseness)
 	if bits > 1 {
 		c.fine = newLevelFormat(c.rotation.dim, bits)
 	}
@@ -131,7 +133,7 @@ func (c *RaBitQ) Scan(s *Scratch, p Partition, visits []Visit) {
 		estimator:  c.estimator,
 		nibbles:    c.nibbles(),
 		tableMaker: c,
-		coarseness: signCoarseness,
+		nearness:   c.nearness,
 	}
 	if c.fine != nil {
 		scan.fine = c.fine

@@ -27,6 +27,9 @@ type Scratch struct {
 	// For making lookup tables.
 	padded, wordProducts []float32
 
+	// For EncodeBlock.
+	signs []uint32
+
 	// For fastScan.
 	kernelQueries [simd.ScanQueries]simd.ScanQuery
 	localTables   [simd.ScanQueries]lookupTables

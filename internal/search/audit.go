@@ -170,7 +170,8 @@ func (a *auditor) retune(ctx context.Context, sample Batch) ([]tally, error) {
 		rule, err = a.tuneOneClass(ctx, sample, truth)
 	}
 	if truth != nil && err == nil && !met && rule.Exact() {
-		rule, err = a.tune(ctx, sample, truth, index.Rule{MeanProbes: s.Settings.Rule.MeanProbes})
+		forAll := index.Rule{MeanProbes: s.Settings.Rule.MeanProbes, Graph: s.Settings.Rule.Graph}
+		rule, err = a.tune(ctx, sample, truth, forAll)
 	}
 	if err != nil {
 		return nil, err

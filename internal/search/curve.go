@@ -44,7 +44,7 @@ func (s *Searcher) RecallCurve(ctx context.Context, sampler Sampler) ([]RecallPo
 		var rule index.Rule
 		if target < 1 {
 			var met bool
-			rule, met = s.index.Rule(s.K, target, s.Options.Knobs)
+			rule, met = s.ruleFor(s.K, target)
 			if !met || !s.rulePays(s.scope, rule, s.K) {
 				continue
 			}

@@ -2,6 +2,8 @@ package search
 
 import (
 	"fmt"
+	"math"
+	"slices"
 	"strings"
 
 	"github.com/adjoindb/adjoin/internal/index"
@@ -54,7 +56,10 @@ func (p *Plan) Explain(temporary bool) string {
 func (p *Plan) indexSteps() []index.Step {
 	rule := p.Settings.Rule
 	steps := p.index.Explain(p.scope, rule)
-	if rule.Refine > 0 {
+	if linked, hasLinks := p.index.(index.Linked); hasLinks {
+		steps = slices.Insert(steps, 0, index.Step{Name: "way", Text: p.way(linked)})
+	}
+	if rule.Refine > 0 && rule.Walk.Probes == 0 {
 		text := fmt.Sprintf("score %d candidates a query exactly, reading each vector once", p.price(rule).Candidates)
 		steps = append(steps, index.Step{Name: "refine", Text: text})
 	}
@@ -63,6 +68,28 @@ func (p *Plan) indexSteps() []index.Step {
 		steps = append(steps, index.Step{Name: "merge", Text: text})
 	}
 	return steps
+}
+
+// way says which way through a graph index was chosen, and why.
+func (p *Plan) way(linked index.Linked) string {
+	way := "partitions: "
+	if p.Settings.Rule.Graph {
+		way = "graph: "
+	}
+	switch {
+	case p.Options.Replay != nil:
+		return way + "earlier settings are replayed"
+	case p.Options.Knobs.Any():
+		return way + "nprobes and refine are for those"
+	case !p.Snapshot.IndexesAtHand():
+		return way + "the table is remote and not prewarmed, and they take few round trips"
+	}
+	rule, _ := p.index.Rule(p.K, p.Settings.Recall, index.Knobs{})
+	ways := linked.Ways(p.scope, rule, p.K)
+	if math.IsInf(ways.Walking, 1) {
+		return way + "no walk is known to be cheaper for this k, recall and filter"
+	}
+	return way + fmt.Sprintf("walking costs about %.0f µs a query, and probing %.0f µs", ways.Walking/1000, ways.Probing/1000)
 }
 
 // reason says why the plan was chosen.

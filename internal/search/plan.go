@@ -26,7 +26,7 @@ const widerBy = 10
 // chooseRules plans to use the index if it has a rule that meets the options, and that pays.
 func (p *Plan) chooseRules(env work.Env) {
 	recall := p.Settings.Recall
-	rule, met := p.index.Rule(p.K, recall, p.Options.Knobs)
+	rule, met := p.ruleFor(p.K, recall)
 	if !met {
 		if recall < 1 && !p.tooFewRows(rule) {
 			env.Notice("the index is not known to reach recall %v for k = %d, so rows are scanned exactly", recall, p.K)
@@ -44,10 +44,23 @@ func (p *Plan) chooseRules(env work.Env) {
 	k := p.K
 	for i := range p.Settings.Wider {
 		k *= widerBy
-		if wider, met := p.index.Rule(k, recall, p.Options.Knobs); met {
+		if wider, met := p.ruleFor(k, recall); met {
 			p.Settings.Wider[i] = wider
 		}
 	}
+}
+
+// ruleFor is the index's Rule, by the cheaper way where it has two.
+func (p *Plan) ruleFor(k int, recall float64) (index.Rule, bool) {
+	rule, met := p.index.Rule(k, recall, p.Options.Knobs)
+	linked, hasLinks := p.index.(index.Linked)
+	if !met || !hasLinks || p.Options.Knobs.Any() || !p.Snapshot.IndexesAtHand() {
+		return rule, met
+	}
+	if ways := linked.Ways(p.scope, rule, k); ways.Walking < ways.Probing {
+		return ways.Rule, true
+	}
+	return rule, true
 }
 
 // replayRules plans to use the index as earlier settings say.

@@ -43,7 +43,7 @@ func (st *stages) refine(ctx context.Context, queries []*query, found *candidate
 	})
 }
 
-// findCandidates returns those to score exactly. Estimates become hits at once.
+// findCandidates returns those to score exactly. The index's own hits are kept at once.
 func (st *stages) findCandidates(ctx context.Context, queries []*query) (*candidates, error) {
 	asked := make([]*index.Query, len(queries))
 	expected := 0
@@ -61,10 +61,12 @@ func (st *stages) findCandidates(ctx context.Context, queries []*query) (*candid
 			q.unlike = found[i].Unlike
 			q.declined = found[i].Declined
 			q.extraMisses = found[i].ExtraMisses
-			for _, hit := range found[i].Estimates {
+			for _, hit := range found[i].Hits {
 				q.best.Push(hit)
 			}
-			estimates += len(found[i].Estimates)
+			if q.Pass.Rule.Refine == 0 {
+				estimates += len(found[i].Hits)
+			}
 		}
 		st.counters.candidates.Add(int64(estimates))
 		all.add(first, found)
@@ -85,6 +87,8 @@ func (st *stages) askIndex(ctx context.Context, queries []*index.Query, deliver 
 	done, err := st.index.Candidates(ctx, st.env, queries, deliver)
 	st.counters.partitions.Add(done.Partitions)
 	st.counters.codes.Add(done.Codes)
+	st.counters.vectors.Add(done.Vectors)
+	st.counters.candidates.Add(done.Vectors)
 	return err
 }
 

@@ -104,6 +104,9 @@ func scan3AVX2(args *byte, codes []byte, scales []float32, tableBytes int)
 func scan4AVX2(args *byte, codes []byte, scales []float32, tableBytes int)
 
 //go:noescape
+func scanAloneAVX2(args *byte, codes []byte, scales []float32, tableBytes int)
+
+//go:noescape
 func scan3AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
 
 //go:noescape
@@ -120,6 +123,9 @@ func scan7AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
 
 //go:noescape
 func scan8AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+
+//go:noescape
+func scanAloneAVX512(args *byte, codes []byte, scales []float32, tableBytes int)
 
 //go:noescape
 func placesAVX512(places *uint16, masks []uint32) int

@@ -2787,6 +2787,115 @@ step:
 	VZEROUPPER
 	RET
 
+// func scanAloneAVX2(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX2, FMA3
+TEXT ·scanAloneAVX2(SB), NOSPLIT, $0-64
+	MOVQ         args+0(FP), AX
+	MOVQ         codes_base+8(FP), CX
+	MOVQ         scales_base+32(FP), DX
+	MOVQ         scales_len+40(FP), BX
+	MOVQ         tableBytes+56(FP), SI
+	MOVQ         (AX), DI
+	MOVL         $0x0f0f0f0f, R8
+	VMOVD        R8, X0
+	VPBROADCASTD X0, Y0
+	XORQ         R8, R8
+
+block:
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	XORQ  R9, R9
+
+step:
+	VMOVUPS        (CX)(R9*1), Y3
+	VPSRLW         $0x04, Y3, Y4
+	VPAND          Y0, Y3, Y3
+	VPAND          Y0, Y4, Y4
+	VMOVUPS        32(CX)(R9*1), Y5
+	VPSRLW         $0x04, Y5, Y6
+	VPAND          Y0, Y5, Y5
+	VPAND          Y0, Y6, Y6
+	VBROADCASTI128 (DI)(R9*1), Y7
+	VPSHUFB        Y3, Y7, Y7
+	VBROADCASTI128 16(DI)(R9*1), Y3
+	VPSHUFB        Y4, Y3, Y3
+	VPADDB         Y3, Y7, Y7
+	VBROADCASTI128 32(DI)(R9*1), Y3
+	VPSHUFB        Y5, Y3, Y3
+	VPADDB         Y3, Y7, Y7
+	VBROADCASTI128 48(DI)(R9*1), Y3
+	VPSHUFB        Y6, Y3, Y3
+	VPADDB         Y3, Y7, Y7
+	VPADDW         Y7, Y1, Y1
+	VPSRLW         $0x08, Y7, Y7
+	VPADDW         Y7, Y2, Y2
+	ADDQ           $0x40, R9
+	CMPQ           R9, SI
+	JL             step
+	ADDQ           SI, CX
+	VPSLLW         $0x08, Y2, Y3
+	VPSUBW         Y3, Y1, Y1
+	MOVQ           8(AX), R9
+	MOVQ           16(AX), R10
+	MOVQ           R8, R11
+	SHRQ           $0x03, R11
+	ADDQ           24(AX), R11
+	VBROADCASTSS   32(AX), Y3
+	VBROADCASTSS   36(AX), Y4
+	VPBLENDW       $0xaa, tailMasks<>+32(SB), Y1, Y5
+	VCVTDQ2PS      Y5, Y5
+	VFMADD213PS    Y4, Y3, Y5
+	VMOVUPS        (R9)(R8*4), Y6
+	VFMADD132PS    (DX)(R8*4), Y6, Y5
+	VBROADCASTSS   40(AX), Y6
+	VADDPS         Y6, Y5, Y5
+	VMOVUPS        Y5, (R10)(R8*4)
+	VBROADCASTSS   44(AX), Y6
+	VCMPPS         $0x1a, Y6, Y5, Y5
+	VMOVMSKPS      Y5, R12
+	MOVB           R12, (R11)
+	VPBLENDW       $0xaa, tailMasks<>+32(SB), Y2, Y5
+	VCVTDQ2PS      Y5, Y5
+	VFMADD213PS    Y4, Y3, Y5
+	VMOVUPS        32(R9)(R8*4), Y6
+	VFMADD132PS    32(DX)(R8*4), Y6, Y5
+	VBROADCASTSS   40(AX), Y6
+	VADDPS         Y6, Y5, Y5
+	VMOVUPS        Y5, 32(R10)(R8*4)
+	VBROADCASTSS   44(AX), Y6
+	VCMPPS         $0x1a, Y6, Y5, Y5
+	VMOVMSKPS      Y5, R12
+	MOVB           R12, 1(R11)
+	VPSRLD         $0x10, Y1, Y1
+	VCVTDQ2PS      Y1, Y1
+	VFMADD213PS    Y4, Y3, Y1
+	VMOVUPS        64(R9)(R8*4), Y5
+	VFMADD132PS    64(DX)(R8*4), Y5, Y1
+	VBROADCASTSS   40(AX), Y5
+	VADDPS         Y5, Y1, Y1
+	VMOVUPS        Y1, 64(R10)(R8*4)
+	VBROADCASTSS   44(AX), Y5
+	VCMPPS         $0x1a, Y5, Y1, Y1
+	VMOVMSKPS      Y1, R12
+	MOVB           R12, 2(R11)
+	VPSRLD         $0x10, Y2, Y1
+	VCVTDQ2PS      Y1, Y1
+	VFMADD213PS    Y4, Y3, Y1
+	VMOVUPS        96(R9)(R8*4), Y2
+	VFMADD132PS    96(DX)(R8*4), Y2, Y1
+	VBROADCASTSS   40(AX), Y2
+	VADDPS         Y2, Y1, Y1
+	VMOVUPS        Y1, 96(R10)(R8*4)
+	VBROADCASTSS   44(AX), Y2
+	VCMPPS         $0x1a, Y2, Y1, Y1
+	VMOVMSKPS      Y1, R9
+	MOVB           R9, 3(R11)
+	ADDQ           $0x20, R8
+	CMPQ           R8, BX
+	JL             block
+	VZEROUPPER
+	RET
+
 DATA nibbleGather<>+0(SB)/8, $0x2606220224042000
 DATA nibbleGather<>+8(SB)/8, $0x2e0e2a0a2c0c2808
 DATA nibbleGather<>+16(SB)/8, $0x3616321234143010
@@ -5113,6 +5222,132 @@ steps1Done:
 	VADDPS.BCST      432(AX), Z19, Z19
 	VMOVUPS          Z19, 64(R8)(BX*4)
 	VCMPPS.BCST      $0x1a, 436(AX), Z19, K2
+	KUNPCKWD         K1, K2, K1
+	KMOVD            K1, (R9)
+	ADDQ             $0x20, BX
+	MOVQ             scales_len+40(FP), SI
+	CMPQ             BX, SI
+	JL               block
+	VZEROUPPER
+	RET
+
+// func scanAloneAVX512(args *byte, codes []byte, scales []float32, tableBytes int)
+// Requires: AVX, AVX512BW, AVX512DQ, AVX512F, AVX512VBMI, AVX512VNNI
+TEXT ·scanAloneAVX512(SB), NOSPLIT, $0-64
+	MOVQ         args+0(FP), AX
+	MOVQ         codes_base+8(FP), CX
+	MOVQ         tableBytes+56(FP), DX
+	MOVL         $0x01010101, BX
+	VPBROADCASTD BX, Z0
+	MOVL         $0x0f0f0f0f, BX
+	VPBROADCASTD BX, Z1
+	VMOVUPS      nibbleSpread0<>+0(SB), Z2
+	VMOVUPS      nibbleSpread1<>+0(SB), Z3
+	XORQ         BX, BX
+
+block:
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	LEAQ   (BX)(BX*1), DI
+	ANDQ   $0x000000c0, DI
+	XORQ   SI, SI
+
+steps4:
+	LEAQ           256(SI), R8
+	CMPQ           R8, DX
+	JG             steps4Done
+	VMOVUPS        nibbleGather<>+0(SB), Z6
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z7
+	VPERMB         (CX)(SI*1), Z6, Z8
+	VPMULTISHIFTQB Z8, Z2, Z9
+	VPTERNLOGD     $0xea, Z7, Z1, Z9
+	VPMULTISHIFTQB Z8, Z3, Z8
+	VPTERNLOGD     $0xea, Z7, Z1, Z8
+	VPERMB         64(CX)(SI*1), Z6, Z10
+	VPMULTISHIFTQB Z10, Z2, Z11
+	VPTERNLOGD     $0xea, Z7, Z1, Z11
+	VPMULTISHIFTQB Z10, Z3, Z10
+	VPTERNLOGD     $0xea, Z7, Z1, Z10
+	VPERMB         128(CX)(SI*1), Z6, Z12
+	VPMULTISHIFTQB Z12, Z2, Z13
+	VPTERNLOGD     $0xea, Z7, Z1, Z13
+	VPMULTISHIFTQB Z12, Z3, Z12
+	VPTERNLOGD     $0xea, Z7, Z1, Z12
+	VPERMB         192(CX)(SI*1), Z6, Z6
+	VPMULTISHIFTQB Z6, Z2, Z14
+	VPTERNLOGD     $0xea, Z7, Z1, Z14
+	VPMULTISHIFTQB Z6, Z3, Z6
+	VPTERNLOGD     $0xea, Z7, Z1, Z6
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z7
+	VPERMB         Z7, Z9, Z9
+	VPERMB         Z7, Z8, Z7
+	VMOVUPS        64(R9)(SI*1), Z8
+	VPERMB         Z8, Z11, Z11
+	VPADDB         Z11, Z9, Z9
+	VPERMB         Z8, Z10, Z8
+	VPADDB         Z8, Z7, Z7
+	VMOVUPS        128(R9)(SI*1), Z8
+	VPERMB         Z8, Z13, Z10
+	VPADDB         Z10, Z9, Z9
+	VPERMB         Z8, Z12, Z8
+	VPADDB         Z8, Z7, Z7
+	VMOVUPS        192(R9)(SI*1), Z8
+	VPERMB         Z8, Z14, Z10
+	VPADDB         Z10, Z9, Z9
+	VPERMB         Z8, Z6, Z6
+	VPADDB         Z6, Z7, Z7
+	VPDPBUSD       Z0, Z9, Z4
+	VPDPBUSD       Z0, Z7, Z5
+	ADDQ           $0x00000100, DI
+	MOVQ           R8, SI
+	JMP            steps4
+
+steps4Done:
+steps1:
+	LEAQ           64(SI), R8
+	CMPQ           R8, DX
+	JG             steps1Done
+	VMOVUPS        nibbleGather<>+0(SB), Z6
+	VMOVUPS        nibbleTableStarts<>+0(SB), Z7
+	VPERMB         (CX)(SI*1), Z6, Z6
+	VPMULTISHIFTQB Z6, Z2, Z8
+	VPTERNLOGD     $0xea, Z7, Z1, Z8
+	VPMULTISHIFTQB Z6, Z3, Z6
+	VPTERNLOGD     $0xea, Z7, Z1, Z6
+	MOVQ           (AX), R9
+	VMOVUPS        (R9)(SI*1), Z7
+	VPERMB         Z7, Z8, Z8
+	VPERMB         Z7, Z6, Z6
+	VPDPBUSD       Z0, Z8, Z4
+	VPDPBUSD       Z0, Z6, Z5
+	ADDQ           $0x00000040, DI
+	MOVQ           R8, SI
+	JMP            steps1
+
+steps1Done:
+	ADDQ             DX, CX
+	MOVQ             scales_base+32(FP), SI
+	MOVQ             8(AX), DI
+	MOVQ             16(AX), R8
+	MOVQ             BX, R9
+	SHRQ             $0x03, R9
+	ADDQ             24(AX), R9
+	VBROADCASTSS     32(AX), Z6
+	VCVTDQ2PS        Z4, Z4
+	VFMADD213PS.BCST 36(AX), Z6, Z4
+	VMOVUPS          (DI)(BX*4), Z7
+	VFMADD132PS      (SI)(BX*4), Z7, Z4
+	VADDPS.BCST      40(AX), Z4, Z4
+	VMOVUPS          Z4, (R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z4, K1
+	VCVTDQ2PS        Z5, Z5
+	VFMADD213PS.BCST 36(AX), Z6, Z5
+	VMOVUPS          64(DI)(BX*4), Z4
+	VFMADD132PS      64(SI)(BX*4), Z4, Z5
+	VADDPS.BCST      40(AX), Z5, Z5
+	VMOVUPS          Z5, 64(R8)(BX*4)
+	VCMPPS.BCST      $0x1a, 44(AX), Z5, K2
 	KUNPCKWD         K1, K2, K1
 	KMOVD            K1, (R9)
 	ADDQ             $0x20, BX

@@ -28,6 +28,7 @@ var portable = kernels{
 	maxGroupSum:     portableMaxGroupSum,
 	signTables:      portableSignTables,
 	scan:            portableScan,
+	scanBlock:       portableScan,
 }
 
 // portableDot keeps four sums, so that each addition need not wait for the last.

@@ -93,3 +93,11 @@ func CopyRow(dst, src []byte, nibbles, to, from int) {
 		*(*byte)(unsafe.Add(dstStart, at+step)) = *(*byte)(unsafe.Add(srcStart, at+step))
 	}
 }
+
+// ScanBlock is Scan for one block and one query. It fetches nothing ahead, as the next block may lie anywhere.
+func ScanBlock(codes []byte, scales *[BlockRows]float32, query *[1]ScanQuery) {
+	q := &query[0]
+	_ = q.Tables[RoundUp(len(q.Tables), tableStep)-1]
+	_, _, _ = q.Bias[BlockRows-1], q.Scores[BlockRows-1], q.Masks[0]
+	active.scanBlock(codes[:len(q.Tables)], scales[:], query[:])
+}

@@ -47,6 +47,7 @@ func avx2() kernels {
 		maxGroupSum: maxGroupSumAVX2,
 		signTables:  signTablesAVX2,
 		scan:        scanAVX2,
+		scanBlock:   scanBlockAVX2,
 		places:      portablePlaces,
 		partition:   portablePartition,
 	}
@@ -64,6 +65,7 @@ func avx512() kernels {
 	k := avx2()
 	k.name = "avx512"
 	k.scan = scanAVX512
+	k.scanBlock = scanBlockAVX512
 	k.product = pairs.product
 	k.roundBytes = roundBytesAVX512
 	k.byteProduct = bytes.product
@@ -147,25 +149,29 @@ type scanArgs struct {
 	next                      *byte
 }
 
+// fill sets the arguments from a query, and returns their address.
+func (args *scanArgs) fill(q *ScanQuery) *byte {
+	args.tables = &q.Tables[0]
+	args.bias = &q.Bias[0]
+	args.scores = &q.Scores[0]
+	args.masks = &q.Masks[0]
+	args.step = q.Step
+	args.offset = q.Offset
+	args.base = q.Base
+	args.limit = q.Limit
+	args.next = args.tables
+	if len(q.Next) > 0 {
+		args.next = &q.Next[0]
+	}
+	return (*byte)(unsafe.Pointer(args))
+}
+
 type scanList [ScanQueries]scanArgs
 
 // fill sets the list from queries, and returns its address.
 func (list *scanList) fill(queries []ScanQuery) *byte {
 	for i := range queries {
-		q := &queries[i]
-		args := &list[i]
-		args.tables = &q.Tables[0]
-		args.bias = &q.Bias[0]
-		args.scores = &q.Scores[0]
-		args.masks = &q.Masks[0]
-		args.step = q.Step
-		args.offset = q.Offset
-		args.base = q.Base
-		args.limit = q.Limit
-		args.next = args.tables
-		if len(q.Next) > 0 {
-			args.next = &q.Next[0]
-		}
+		list[i].fill(&queries[i])
 	}
 	return (*byte)(unsafe.Pointer(list))
 }
@@ -212,6 +218,16 @@ func scanAVX512(codes []byte, scales []float32, queries []ScanQuery) {
 	default:
 		scan8AVX512(args, codes, scales, tableBytes)
 	}
+}
+
+func scanBlockAVX2(codes []byte, scales []float32, query []ScanQuery) {
+	var args scanArgs
+	scanAloneAVX2(args.fill(&query[0]), codes, scales, len(codes))
+}
+
+func scanBlockAVX512(codes []byte, scales []float32, query []ScanQuery) {
+	var args scanArgs
+	scanAloneAVX512(args.fill(&query[0]), codes, scales, len(codes))
 }
 
 func fieldDotAVX2(code []byte, width int, q []int16) int32 {

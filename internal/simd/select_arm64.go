@@ -56,11 +56,14 @@ func neon() kernels {
 		tableSum:    portableTableSum, // NEON cannot gather
 		maxGroupSum: maxGroupSumNEON,
 		signTables:  signTablesNEON,
-		scan: func(codes []byte, scales []float32, queries []ScanQuery) {
-			for i := range queries {
-				scanNEON(codes, scales, &queries[i])
-			}
-		},
+		scan:        scanEachNEON,
+		scanBlock:   scanEachNEON,
+	}
+}
+
+func scanEachNEON(codes []byte, scales []float32, queries []ScanQuery) {
+	for i := range queries {
+		scanNEON(codes, scales, &queries[i])
 	}
 }
 

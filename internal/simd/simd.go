@@ -46,6 +46,7 @@ type kernels struct {
 	maxGroupSum func(x []float32) float32 // the largest sum of the magnitudes in a group of four values
 	signTables  func(tables []byte, x []float32, scale, middle float32)
 	scan        func(codes []byte, scales []float32, queries []ScanQuery)
+	scanBlock   func(codes []byte, scales []float32, query []ScanQuery)
 }
 
 // sets has those that the CPU can run, slowest first.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync/atomic"
@@ -91,17 +92,23 @@ func (p *Pieces) Read(ctx context.Context, number int) ([]byte, error) {
 
 // ReadAll loads and checks every piece that is not empty.
 func (p *Pieces) ReadAll(ctx context.Context) error {
-	var r Reader
+	return p.each(ctx, false, func([]byte) error { return nil })
+}
+
+// each visits every piece that is not empty. Transient keeps them out of the cache.
+func (p *Pieces) each(ctx context.Context, transient bool, visit func(piece []byte) error) error {
+	r := Reader{Transient: transient}
 	for number := range p.Count {
 		if p.Range(number).Length > 0 {
 			r.Parts = append(r.Parts, Part{Of: p, Number: number})
 		}
 	}
 	for range r.Parts {
-		if _, err := r.Next(ctx); err != nil {
+		piece, err := r.Next(ctx)
+		if err != nil {
 			return err
 		}
-		if err := ctx.Err(); err != nil {
+		if err := cmp.Or(visit(piece), ctx.Err()); err != nil {
 			return err
 		}
 	}

@@ -82,11 +82,17 @@ func (s *Snapshot) loadIndex(ctx context.Context, stored manifest.Index) (watche
 	for _, segment := range stored.Segments {
 		names = append(names, segment.Name)
 	}
+	if stored.Links != nil {
+		names = append(names, stored.Links.Name)
+	}
 	watch := store.NewWatch(s.objects, names)
 	model := func() (index.Model, error) { return index.ReadModel(ctx, s.objects, kind, stored.Model) }
 	opened, err := kind.Open(ctx, s.objects, model, stored.Segments)
 	if err != nil {
 		return watchedIndex{}, 0, err
+	}
+	if linked, ok := opened.(index.Linked); ok && stored.Links != nil {
+		linked.UseLinks(s.objects, *stored.Links)
 	}
 	return watchedIndex{Index: opened, segments: watch}, opened.Info().HeapBytes, nil
 }
@@ -108,6 +114,7 @@ func (s *Snapshot) Prewarm(ctx context.Context, env work.Env) error {
 		}
 		loaded += bytes
 	}
+	s.prewarmed.Store(true)
 	if _, most := store.CacheBytes(); loaded > most && s.objects.Remote("") {
 		env.Notice("the partitions of %s take %d MiB, and the cache holds %d: raise %s to keep them all",
 			s.Name, loaded>>20, most>>20, fault.Option("memory"))
@@ -115,7 +122,11 @@ func (s *Snapshot) Prewarm(ctx context.Context, env work.Env) error {
 	return nil
 }
 
-// verifyIndexFile reads a model or a segment whole, and checks its checksums.
+// IndexesAtHand reports whether they are on disk, or the user has had them loaded. It does not ask the cache, so that
+// a plan may depend on it.
+func (s *Snapshot) IndexesAtHand() bool { return !s.objects.Remote("") || s.prewarmed.Load() }
+
+// verifyIndexFile reads one of an index's files whole, and checks its checksums.
 func verifyIndexFile(ctx context.Context, st store.Store, file manifest.File) error {
 	kind, err := index.KindOf(file.Index.Spec)
 	if err != nil {
@@ -123,6 +134,13 @@ func verifyIndexFile(ctx context.Context, st store.Store, file manifest.File) er
 	}
 	if file.Segment != nil {
 		return kind.VerifySegment(ctx, st, *file.Segment)
+	}
+	if file.Links != nil {
+		pieces, err := file.Links.Pieces(ctx, st)
+		if err != nil {
+			return err
+		}
+		return pieces.ReadAll(ctx)
 	}
 	_, err = index.ReadModel(ctx, st, kind, *file.Model)
 	return err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/adjoindb/adjoin/internal/store"
 )
 
-// Snapshot is one version of a table. It is immutable and safe for concurrent use.
+// Snapshot is one version of a table. It is immutable, but for Prewarm, and safe for concurrent use.
 type Snapshot struct {
 	*manifest.Manifest
 	// Name says in messages which table this is.
@@ -22,6 +23,8 @@ type Snapshot struct {
 	objects store.Objects
 	// live is the rows that are not deleted.
 	live *Domain
+	// prewarmed is set by Prewarm.
+	prewarmed atomic.Bool
 }
 
 // Latest opens the newest version. A right guess at its number saves a round trip; 0 is no guess.
@@ -125,8 +128,7 @@ func (s *Snapshot) VectorColumn(name string) (string, error) {
 
 // within returns a view that reads only some of the fragments.
 func (s *Snapshot) within(fragments []manifest.Fragment) *Snapshot {
-	view := *s
-	view.Manifest = s.Clone()
+	view := &Snapshot{Manifest: s.Clone(), Name: s.Name, Schema: s.Schema, objects: s.objects, live: s.live}
 	view.Fragments = fragments
-	return &view
+	return view
 }

@@ -17,7 +17,8 @@ type Hit struct {
 	Distance float32
 }
 
-func (h Hit) before(other Hit) bool {
+// Before orders hits by distance, and then by row id.
+func (h Hit) Before(other Hit) bool {
 	return h.Distance < other.Distance || h.Distance == other.Distance && h.RowID < other.RowID
 }
 
@@ -65,7 +66,7 @@ func (b *Best) Push(hit Hit) {
 
 // add keeps a hit while there is room for it.
 func (b *Best) add(hit Hit) {
-	if n := len(b.hits); n > 0 && !b.hits[n-1].before(hit) {
+	if n := len(b.hits); n > 0 && !b.hits[n-1].Before(hit) {
 		b.ascending = false
 	}
 	b.hits = append(b.hits, hit)
@@ -85,7 +86,7 @@ func (b *Best) replaceWorst(hit Hit) {
 		slices.Reverse(b.hits) // which makes it a heap
 		b.ascending = false
 	}
-	if hit.before(b.hits[0]) {
+	if hit.Before(b.hits[0]) {
 		sink(b.hits, 0, hit)
 	}
 	b.setLimit(b.hits[0].Distance)
@@ -117,10 +118,10 @@ func heapify(heap []Hit) {
 // sink places hit in the subtree at i, replacing its root.
 func sink(heap []Hit, i int, hit Hit) {
 	for child := 2*i + 1; child < len(heap); child = 2*i + 1 {
-		if child+1 < len(heap) && heap[child].before(heap[child+1]) {
+		if child+1 < len(heap) && heap[child].Before(heap[child+1]) {
 			child++
 		}
-		if !hit.before(heap[child]) {
+		if !hit.Before(heap[child]) {
 			break
 		}
 		heap[i] = heap[child]

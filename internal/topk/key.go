@@ -32,8 +32,8 @@ func (k Key) Score() float32 {
 // Position unpacks the position.
 func (k Key) Position() uint32 { return uint32(k) }
 
-// oneIfLess returns 1 if a < b and 0 otherwise, without a branch for the CPU to mispredict.
-func oneIfLess(a, b Key) int {
+// OneIfLess returns 1 if a < b and 0 otherwise, without a branch for the CPU to mispredict.
+func OneIfLess(a, b Key) int {
 	_, borrow := bits.Sub64(uint64(a), uint64(b), 0)
 	return int(borrow)
 }

@@ -40,7 +40,7 @@ func (r *Reservoir) Limit() float32 { return r.cutoff.Score() }
 // Push offers one key.
 func (r *Reservoir) Push(key Key) {
 	r.keys[r.count] = key
-	r.count += oneIfLess(key, r.cutoff)
+	r.count += OneIfLess(key, r.cutoff)
 	if r.count >= 2*r.size {
 		r.thin()
 	}
@@ -57,7 +57,7 @@ func (r *Reservoir) PushPlaces(places []uint16, scores []float32, first uint32, 
 		for _, i := range fitting {
 			key := NewKey(scores[i], first+rows[i])
 			keys[count] = key
-			count += oneIfLess(key, cutoff)
+			count += OneIfLess(key, cutoff)
 		}
 		places = places[len(fitting):]
 		r.count = count

@@ -8,7 +8,7 @@ import (
 
 var (
 	mode      = oneOf(adjoin.Create, adjoin.Append, adjoin.Upsert, adjoin.Overwrite)
-	indexKind = oneOf("rq", "flat", "sq", "pq", "hnsw")
+	indexKind = oneOf("rq", "flat", "sq", "pq", "hnsw", "graph")
 )
 
 // tableOptions has the options for importing, indexing, exporting and keeping tables.
@@ -45,7 +45,7 @@ var tableOptions = []Option{
 	{
 		Name: "kind", In: Index, Default: "rq",
 		Value: indexKind.at(func(r *Request) *string { return &r.Index.Kind }),
-		Help:  "rq, flat, sq, pq or hnsw",
+		Help:  "rq, flat, sq, pq, hnsw or graph",
 		Doc:   "The [kind of index](indexes.md). Default: `rq`.",
 	},
 	{

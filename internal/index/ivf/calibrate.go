@@ -2,6 +2,7 @@ package ivf
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/adjoindb/adjoin/internal/index"
@@ -92,39 +93,61 @@ func (x *partitioned) learn(
 
 func (x *partitioned) Tune(
 	ctx context.Context, env work.Env, examples []index.Example, pass index.Pass, recall float64,
-) (rule index.Rule, err error) {
-	class := 0
-	if pass.Rule.Class != 0 {
-		class, examples, err = x.commonestClass(ctx, env, examples)
-		if err != nil {
-			return rule, err
-		}
+) (index.Rule, error) {
+	class, examples, err := x.tunedExamples(ctx, env, examples, pass)
+	if err != nil {
+		return index.Rule{}, err
 	}
+	rule, _, err := x.tune(ctx, env, examples, class, pass, recall)
+	return rule, err
+}
+
+// tune is Tune for the examples of one class, or of all. It also returns the rule's probingCost.
+func (x *partitioned) tune(
+	ctx context.Context, env work.Env, examples []index.Example, class int, pass index.Pass, recall float64,
+) (rule index.Rule, cost float64, err error) {
 	v, release, err := x.newSurvey(ctx, examples, []int{pass.K})
 	if err != nil {
-		return rule, err
+		return rule, 0, err
 	}
 	defer release()
 	curves, err := v.curves(ctx, env)
 	if err != nil || len(curves[0].Points) == 0 {
-		return rule, err
+		return rule, 0, err
 	}
 	rule, reached := curves[0].cheapest(recall)
 	if !reached {
-		return index.Rule{}, nil
+		return index.Rule{}, 0, nil
 	}
+	cost = x.probingCost(rule, pass.K)
 	rule.MeanProbes = pass.Rule.MeanProbes // so that the same scopes are probed as were surveyed
 	rule.Class = class
 	rule.Target = pass.Rule.Target
-	return rule, nil
+	return rule, cost, nil
 }
 
-// commonestClass returns the class that has the most of the examples, and those.
-func (x *partitioned) commonestClass(
-	ctx context.Context, env work.Env, examples []index.Example,
+// tunedExamples returns the class that has the most of the examples, and those, or all if the pass has no class.
+func (x *partitioned) tunedExamples(
+	ctx context.Context, env work.Env, examples []index.Example, pass index.Pass,
 ) (commonest int, members []index.Example, err error) {
+	if pass.Rule.Class == 0 {
+		return 0, examples, nil
+	}
+	byClass, err := x.byClass(ctx, env, examples)
+	for _, class := range slices.Sorted(maps.Keys(byClass)) {
+		if len(byClass[class]) > len(byClass[commonest]) {
+			commonest = class
+		}
+	}
+	return commonest, byClass[commonest], err
+}
+
+// byClass divides examples among their classes.
+func (x *partitioned) byClass(
+	ctx context.Context, env work.Env, examples []index.Example,
+) (map[int][]index.Example, error) {
 	classes := make([]int, len(examples))
-	_, err = x.eachGroup(ctx, env, queriesOf(examples, &index.Pass{K: 1}), func(p *prober, first int) error {
+	_, err := x.eachGroup(ctx, env, queriesOf(examples, &index.Pass{K: 1}), func(p *prober, first int) error {
 		for i := range p.queries {
 			classes[first+i] = x.classOf(&p.routes[i].traits)
 		}
@@ -133,11 +156,8 @@ func (x *partitioned) commonestClass(
 	byClass := map[int][]index.Example{}
 	for i, class := range classes {
 		byClass[class] = append(byClass[class], examples[i])
-		if len(byClass[class]) > len(byClass[commonest]) {
-			commonest = class
-		}
 	}
-	return commonest, byClass[commonest], err
+	return byClass, err
 }
 
 // graphBeams are the widths at which an hnsw index is surveyed. Its search finds other rows at each, so each needs a

@@ -100,6 +100,8 @@ type class struct {
 	Farthest []float32 `json:"farthest"`
 	// Curves is left out where the class has all the examples, and so the model's own.
 	Curves packedCurves `json:"curves,omitempty"`
+	// Walks has those of a graph index.
+	Walks []walkCurve `json:"walks,omitempty"`
 }
 
 // plainlyUnlike is for a model that an earlier release calibrated, which has no classes. It reports whether a query is

@@ -9,6 +9,9 @@ type classRules struct {
 	rules  []index.Rule
 	// reached says of each whether it is known to meet the target.
 	reached []bool
+	// probing is the mean of their probingCost, and walking the same where those that have a Walk take it.
+	probing float64
+	walking float64
 }
 
 // rulesFor remembers its last answer, since a search asks many times, and mostly as the one before it did.
@@ -18,7 +21,15 @@ func (x *partitioned) rulesFor(k int, target float64) *classRules {
 	}
 	all := &classRules{k: k, target: target}
 	for i := range x.Classes {
-		rule, reached := x.calibratedFor(&x.Classes[i], k, target)
+		c := &x.Classes[i]
+		rule, reached := x.calibratedFor(c, k, target)
+		probing := x.probingCost(rule, k)
+		walk, walking := cheapestWalk(c.Walks, k, allowing(target, c.Misses))
+		if walking < probing {
+			rule.Walk = walk
+		}
+		all.probing += float64(c.Share) * probing
+		all.walking += float64(c.Share) * min(walking, probing)
 		all.rules = append(all.rules, rule)
 		all.reached = append(all.reached, reached)
 	}

@@ -22,16 +22,12 @@ const (
 func (x *partitioned) Price(of index.Scope, rule index.Rule, k int) index.Price {
 	// A scope with one row in n of the index's makes a query probe n to this power times as many partitions.
 	const sparsenessPower = 0.6
-	candidates := x.candidates(rule, k)
 	most := x.classCandidates(&rule, k)
 	price := index.Price{
 		Nanoseconds:        math.Inf(1),
 		Candidates:         most,
 		FilteredCandidates: most * mostCandidateFactor,
-		Refined:            candidates,
-	}
-	if rule.Margin > 0 { // it leaves about half of those beyond the k-th
-		price.Refined = (min(max(k, rule.MarginRank), x.info.Rows) + candidates) / 2
+		Refined:            x.refined(rule, k),
 	}
 	sc := of.(*scope)
 	if sc.masks == nil {
@@ -43,6 +39,36 @@ func (x *partitioned) Price(of index.Scope, rule index.Rule, k int) index.Price 
 	refined := min(widening{emptiness: sc.emptiness}.candidates(price.Refined), sc.rows)
 	price.Nanoseconds = x.routeCost() + x.probeCost(probes, rows, float64(refined), rule.Beam)
 	return price
+}
+
+// refined returns how many candidates an unfiltered query typically scores exactly.
+func (x *partitioned) refined(rule index.Rule, k int) int {
+	candidates := x.candidates(rule, k)
+	if rule.Margin == 0 {
+		return candidates
+	}
+	return (min(max(k, rule.MarginRank), x.info.Rows) + candidates) / 2 // it leaves about half of those beyond the k-th
+}
+
+// Probing and walking are compared by the mean of a query's time alone, when it waits for memory, and in a batch.
+
+// probingCost is for an unfiltered query that follows a rule, after routing.
+func (x *partitioned) probingCost(rule index.Rule, k int) float64 {
+	probes := float64(rule.MeanProbes)
+	rows := probes * (float64(x.info.Rows)/float64(x.Partitions()) + simd.BlockRows/2)
+	return x.scanningCost(probes, rows) + float64(x.refined(rule, k))*x.stepCost()
+}
+
+// scanningCost is for partitions that hold so many rows in all.
+func (m *model) scanningCost(partitions, rows float64) float64 {
+	const timesInBatch = 1.7
+	return timesInBatch * m.probeCost(partitions, rows, 0, 0)
+}
+
+// stepCost is for reading and scoring one exact vector, or one node.
+func (m *model) stepCost() float64 {
+	const fixed, perValue = 120, 0.3
+	return fixed + perValue*float64(m.Dim)
 }
 
 // routeCost is for ranking the partitions and preparing to scan them.

@@ -41,6 +41,10 @@ func (f *findings) collect(ctx context.Context, p *prober, byPosition []uint32) 
 	for i, q := range p.queries {
 		o := &p.orders[i]
 		found := index.Found{Probes: p.routes[i].probes, Unlike: o.unlike, Declined: o.declined, ExtraMisses: o.extraMisses}
+		if o.walks() {
+			f.found[i] = found
+			continue
+		}
 		if q.Pass.Bound != nil {
 			found.Crowded = p.crowded(i, *q.Pass.Bound)
 		}
@@ -51,7 +55,7 @@ func (f *findings) collect(ctx context.Context, p *prober, byPosition []uint32) 
 		if q.Pass.Rule.Refine > 0 {
 			found.Addresses = f.addAddresses(kept, byPosition)
 		} else {
-			found.Estimates = f.addEstimates(kept, p.index.model, q)
+			found.Hits = f.addEstimates(kept, p.index.model, q)
 		}
 		f.found[i] = found
 	}

@@ -69,7 +69,7 @@ func find(t *testing.T, x *partitioned, sc index.Scope, vectors []vector.Row, pa
 	_, err := x.Candidates(t.Context(), work.Env{}, queries, func(first int, group []index.Found) {
 		for i, found := range group {
 			found.Addresses = slices.Sorted(slices.Values(found.Addresses))
-			found.Estimates = slices.Clone(found.Estimates)
+			found.Hits = slices.Clone(found.Hits)
 			all[first+i] = found
 		}
 	})

@@ -157,7 +157,6 @@ func (v *survey) hitsUnder(p *profile, j int, rule *point) int {
 
 // frontier returns the points that are the cheapest way to their recall, cheapest first.
 func frontier(points []point) (kept []point) {
-	const leastGain = 0.02 // of the misses that are left
 	var byCost topk.Sorter
 	places := make([]topk.Key, len(points))
 	for i := range points {
@@ -165,9 +164,15 @@ func frontier(points []point) (kept []point) {
 	}
 	for _, place := range byCost.SortKeys(places) {
 		p := &points[place.Position()]
-		if len(kept) == 0 || 1-p.Recall < (1-kept[len(kept)-1].Recall)*(1-leastGain) {
+		if len(kept) == 0 || gains(p.Recall, kept[len(kept)-1].Recall) {
 			kept = append(kept, *p)
 		}
 	}
 	return kept
+}
+
+// gains reports whether a recall is enough above another to be worth a point of its own.
+func gains(recall, over float32) bool {
+	const leastGain = 0.02 // of the misses that are left
+	return 1-recall < (1-over)*(1-leastGain)
 }

@@ -62,6 +62,9 @@ func (family) Open(
 	}
 	x.whole = x.wholeScope()
 	x.describe()
+	if x.Kind == kindGraph {
+		return &linked{partitioned: x}, nil
+	}
 	return x, nil
 }
 
@@ -80,7 +83,8 @@ func (x *partitioned) describe() {
 	directories := x.Partitions() * 16 * len(x.segments)
 	codebooks := 12 * len(x.codebook)
 	ids := x.listBytes(x.info.Rows) + x.info.Rows/4
-	x.info.HeapBytes = int64(centroids + directories + codebooks + ids)
+	checked := x.info.Rows / 4 // a bit for each block of vectors, and for each row that walks read
+	x.info.HeapBytes = int64(centroids + directories + codebooks + ids + checked)
 }
 
 func (x *partitioned) Info() *index.Info { return &x.info }
@@ -127,8 +131,12 @@ func (x *partitioned) Prewarm(ctx context.Context) (bytes int64, err error) {
 	return bytes, nil
 }
 
+func (x *partitioned) segmentNumber(position uint32) int {
+	return sort.Search(len(x.segments), func(i int) bool { return x.segments[i].end() > position })
+}
+
 func (x *partitioned) segmentAt(position uint32) *segment {
-	return x.segments[sort.Search(len(x.segments), func(i int) bool { return x.segments[i].end() > position })]
+	return x.segments[x.segmentNumber(position)]
 }
 
 // partitionAt bisects without a branch, which would be mispredicted half of the time.

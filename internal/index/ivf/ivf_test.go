@@ -93,12 +93,12 @@ func TestEstimatesNameTheirRows(t *testing.T) {
 	pass := index.Pass{K: 4, Rule: index.Rule{Probes: 6, MaxProbes: 6}}
 	for i, found := range find(t, x, x.Whole(), queries, pass) {
 		squares := map[uint64]float64{}
-		for _, hit := range found.Estimates {
+		for _, hit := range found.Hits {
 			squares[hit.RowID] = float64(hit.Distance * hit.Distance)
 		}
 		for _, want := range nearest(queries[i], rows, pass.K) {
 			if math.Abs(squares[want.RowID]-float64(want.Distance)) > 1e-4 {
-				t.Fatalf("query %d found %v, and not %v", i, found.Estimates, want)
+				t.Fatalf("query %d found %v, and not %v", i, found.Hits, want)
 			}
 		}
 	}

@@ -1,5 +1,6 @@
-// Package ivf is the partitioned kinds of index: rq, flat, sq, pq and hnsw. k-means divides the rows among partitions,
-// a quant.Codec encodes each row's residual from its centroid, and a query scans the codes of the partitions near it.
+// Package ivf is the partitioned kinds of index: rq, flat, sq, pq, hnsw and graph. k-means divides the rows among
+// partitions, a quant.Codec encodes each row's residual from its centroid, and a query scans the codes of the
+// partitions near it. In a graph index it may instead walk on from the nearest, through package graph.
 //
 // A position says where a row's codes lie: positions count through the segments, and within each through the
 // partitions. docs/architecture.md explains probing and calibration, and docs/format.md the files.
@@ -18,26 +19,28 @@ import (
 	"github.com/adjoindb/adjoin/internal/vector"
 )
 
-// The kinds, which differ only in their codec.
+// The kinds, which differ only in their codec, but that graph is rq with links.
 const (
-	kindRQ   = "rq"
-	kindFlat = "flat"
-	kindSQ   = "sq"
-	kindPQ   = "pq"
-	kindHNSW = "hnsw"
+	kindRQ    = "rq"
+	kindFlat  = "flat"
+	kindSQ    = "sq"
+	kindPQ    = "pq"
+	kindHNSW  = "hnsw"
+	kindGraph = "graph"
 )
 
 // allowedBits has the bits that each kind may have, its default first.
 var allowedBits = map[string][]int{
-	kindRQ:   {1, 2, 3, 4, 5, 6, 7, 8},
-	kindFlat: {0},
-	kindSQ:   {8},
-	kindPQ:   {4, 8},
-	kindHNSW: {8},
+	kindRQ:    {1, 2, 3, 4, 5, 6, 7, 8},
+	kindFlat:  {0},
+	kindSQ:    {8},
+	kindPQ:    {4, 8},
+	kindHNSW:  {8},
+	kindGraph: {1},
 }
 
 func init() {
-	for _, name := range []string{kindRQ, kindFlat, kindSQ, kindPQ, kindHNSW} {
+	for _, name := range []string{kindRQ, kindFlat, kindSQ, kindPQ, kindHNSW, kindGraph} {
 		index.Register(name, family{})
 	}
 }
@@ -54,9 +57,11 @@ func (family) Complete(spec index.Spec) (index.Spec, error) {
 	switch {
 	case spec.Kind == kindFlat && (spec.Lean || spec.Bits != 0):
 		return spec, fault.New(fault.ErrOption, "a flat index is only exact vectors, so it has no bits and cannot be lean")
+	case spec.Kind == kindGraph && spec.Lean:
+		return spec, fault.New(fault.ErrOption, "a graph index walks through its exact vectors, so it cannot be lean")
 	case !slices.Contains(bits, spec.Bits):
-		return spec, fault.New(fault.ErrOption, "%s cannot have %d bits: rq has 1 to 8, pq 4 or 8, and sq and hnsw 8",
-			spec.Kind, spec.Bits)
+		return spec, fault.New(fault.ErrOption,
+			"%s cannot have %d bits: rq has 1 to 8, pq 4 or 8, sq and hnsw 8, and graph 1", spec.Kind, spec.Bits)
 	case spec.Partitions < 0:
 		return spec, fault.New(fault.ErrOption, "partitions cannot be negative")
 	}
@@ -69,7 +74,7 @@ func newCodec(m *model) quant.Codec {
 	innerProduct := m.Metric == vector.Dot
 	switch m.Kind {
 	case kindFlat:
-		return &quant.Flat{Dim: m.Dim, Metric: m.Metric, Scorer: m.scorer}
+		return &quant.Flat{Dim: m.Dim, Metric: m.Metric, Scoring: m.scoring}
 	case kindSQ:
 		return quant.NewScalar(dim, innerProduct)
 	case kindPQ:

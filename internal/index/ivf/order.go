@@ -8,6 +8,8 @@ import (
 type order struct {
 	// rule is that of its class.
 	rule index.Rule
+	// walk, unless it is zero, follows that rule, which then only finds its entries.
+	walk index.Walk
 	// farthest is the score of its k-th best row beyond which it is unlike its class after all.
 	farthest float32
 	// These are as in index.Found.
@@ -16,7 +18,17 @@ type order struct {
 	extraMisses float32
 }
 
+func (o *order) walks() bool { return o.walk.Probes > 0 }
+
 func (x *partitioned) orderFor(pass *index.Pass, r *route) order {
+	o := x.probingOrder(pass, r)
+	if pass.Rule.Graph {
+		return x.walking(o, r, pass.K)
+	}
+	return o
+}
+
+func (x *partitioned) probingOrder(pass *index.Pass, r *route) order {
 	switch {
 	case pass.Deep:
 		return order{rule: x.deepRule(pass), farthest: infinity}
@@ -58,6 +70,10 @@ func (p *prober) begin(query int, o order) {
 	state.Beam = o.rule.Beam
 	if o.declined {
 		state.Top.Reset(0)
+		return
+	}
+	if o.walks() {
+		state.Top.Reset(entriesFor(&o.walk))
 		return
 	}
 	candidates := p.index.candidates(o.rule, p.queries[query].Pass.K)

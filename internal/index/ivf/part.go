@@ -3,6 +3,8 @@ package ivf
 import (
 	"math"
 	"slices"
+
+	"github.com/adjoindb/adjoin/internal/quant"
 )
 
 // part is a box and a survey's examples in it, which may become a class.
@@ -22,11 +24,16 @@ type part struct {
 // unlike.
 const fewestInClass = 10
 
-func (v *survey) whole() part {
-	all := part{box: everyQuery(), errors: errorMargin, misses: 1}
-	if v.index.info.Rows > largeRows {
-		all.errors = largeErrorMargin
+// errorMargin returns by how many standard errors the recall of all the examples must exceed a target.
+func (x *partitioned) errorMargin() float64 {
+	if x.info.Rows > largeRows {
+		return largeErrorMargin
 	}
+	return errorMargin
+}
+
+func (v *survey) whole() part {
+	all := part{box: everyQuery(), errors: v.index.errorMargin(), misses: 1}
 	for i := range v.profiles {
 		all.members = append(all.members, &v.profiles[i])
 	}
@@ -137,7 +144,7 @@ func (p part) fenced() part {
 		}
 		slices.Sort(kths)
 		start, end := tail(kths)
-		p.farthest[j] = finiteScore(end + max(lengths*(end-start), leastSlack*math.Abs(end)))
+		p.farthest[j] = quant.FiniteScore(end + max(lengths*(end-start), leastSlack*math.Abs(end)))
 	}
 	return p
 }

@@ -54,7 +54,7 @@ func (p *prober) followRules(ctx context.Context) error {
 		return err
 	}
 	for query := range p.queries {
-		if p.states[query].Top.Len() > 0 {
+		if p.states[query].Top.Len() > 0 && !p.orders[query].walks() {
 			p.declineIfFar(query, p.applyMargin(query))
 		}
 	}
@@ -66,13 +66,13 @@ func (p *prober) enqueueProbes(query int) {
 		return
 	}
 	p.enqueueNearest(query, p.orders[query].rule.Probes, p.queries[query].Pass.K)
-	if p.routes[query].probes > 1 && p.states[query].Top.Len() > 0 {
+	if p.routes[query].probes > 1 && p.states[query].Top.Len() > 0 && !p.orders[query].walks() {
 		p.applyMargin(query)
 	}
 }
 
 func (p *prober) enqueueGap(query int) {
-	if p.states[query].Top.Len() == 0 || p.queries[query].Pass.Deep {
+	if p.states[query].Top.Len() == 0 || p.queries[query].Pass.Deep || p.orders[query].walks() {
 		return
 	}
 	r := &p.routes[query]
@@ -126,7 +126,8 @@ func (p *prober) crowded(query int, distance float32) bool {
 	if len(kept) == 0 {
 		return false
 	}
-	bound := p.index.scorer(state.Exact)(distance)
+	scoring := p.index.scoring(state.Exact)
+	bound := scoring.Of(distance)
 	if p.index.Metric != vector.Dot {
 		bound -= min(0, slices.Min(kept).Score())
 	}

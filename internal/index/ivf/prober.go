@@ -42,6 +42,7 @@ type prober struct {
 	reader   partitionReader
 	scratch  quant.Scratch
 	findings findings
+	walks    walks
 }
 
 // visitor is a query, by its place in the group, and its score for the centroid of the partition that it visits.
@@ -56,6 +57,7 @@ type tally struct {
 	loaded     []atomic.Uint64
 	partitions atomic.Int64
 	codes      atomic.Int64
+	vectors    atomic.Int64
 }
 
 func (t *tally) markLoaded(partition int32) {
@@ -94,7 +96,7 @@ func (x *partitioned) eachGroup(
 		p.release()
 		return nil
 	})
-	return index.Work{Partitions: done.partitions.Load(), Codes: done.codes.Load()}, err
+	return index.Work{Partitions: done.partitions.Load(), Codes: done.codes.Load(), Vectors: done.vectors.Load()}, err
 }
 
 // groupSize returns the size of groups whose state stays in the CPU's cache, and of which each worker gets as many.

@@ -24,6 +24,7 @@ func (x *partitioned) Rule(k int, recall float64, knobs index.Knobs) (index.Rule
 	const largestClass = 1
 	all := x.rulesFor(k, recall)
 	rule, reached := all.rules[largestClass-1], all.reached[largestClass-1]
+	rule.Walk = index.Walk{} // which is for Ways to offer
 	rule.Class = largestClass
 	rule.Target = recall
 	rule.MeanProbes = x.classMeanProbes(&rule, k)
@@ -100,7 +101,7 @@ func (x *partitioned) extrapolate(rule index.Rule, calibratedK, k int) index.Rul
 
 func (x *partitioned) Replay(rule index.Rule, k int) (index.Rule, bool) {
 	graph := x.Kind == kindHNSW
-	if rule.Probes == 0 || (rule.Beam > 0) != graph {
+	if rule.Probes == 0 || rule.Graph || (rule.Beam > 0) != graph {
 		return rule, false
 	}
 	if x.Classes == nil {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"slices"
 
 	"github.com/adjoindb/adjoin/internal/index"
 	"github.com/adjoindb/adjoin/internal/simd"
@@ -25,6 +24,7 @@ func idBytes(rows int) int { return simd.RoundUp(4*rows, alignment) }
 // segment is an open segment.
 type segment struct {
 	index.Segment
+	uri string
 	// first is the position of its first row.
 	first uint32
 	// starts has each partition's first position, and then the end.
@@ -44,16 +44,9 @@ func openSegment(ctx context.Context, objects store.Objects, stored index.Segmen
 	if err != nil {
 		return nil, err
 	}
-	// In a checked piece, each run of so many bytes, or else the whole of it, ends in its checksum.
+	uri := objects.URI(stored.Name)
 	checked := func(layout store.Layout, run int64) *store.Pieces {
-		layout.Check = func(_ int, data []byte) error {
-			for part := range slices.Chunk(data, int(run)) {
-				if !index.Sealed(part) {
-					return index.Damaged(objects.URI(stored.Name), index.ErrChecksum)
-				}
-			}
-			return nil
-		}
+		layout.Check = index.CheckRuns(uri, run)
 		return object.Pieces(layout)
 	}
 	onePiece := func(kind string, r store.Range) *store.Pieces {
@@ -79,6 +72,7 @@ func openSegment(ctx context.Context, objects store.Objects, stored index.Segmen
 	blockRows := max(vectorBlockBytes/recordBytes, 1)
 	return &segment{
 		Segment:    stored,
+		uri:        uri,
 		first:      first,
 		starts:     starts,
 		positions:  onePiece("map", stored.Map),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/index"
 	"github.com/adjoindb/adjoin/internal/kmeans"
+	"github.com/adjoindb/adjoin/internal/quant"
 	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/vector"
 )
@@ -69,27 +70,15 @@ func (m *model) distanceOf(query vector.Row, score float32) float32 {
 	}
 }
 
-// scorer returns the inverse of distanceOf for a query.
-func (m *model) scorer(query vector.Row) func(distance float32) float32 {
-	scale := float64(m.Scale)
+// scoring is the inverse of distanceOf for a query.
+func (m *model) scoring(query vector.Row) quant.Scoring {
 	switch m.Metric {
 	case vector.Dot:
 		fromMean := float64(m.Metric.Distance(query.Values, m.mean, 1))
-		unit := float64(unitScale(query.Norm()))
-		return func(distance float32) float32 { return finiteScore((float64(distance)*scale - fromMean) * unit) }
+		return quant.Scoring{Scale: float64(m.Scale), Shift: fromMean, Unit: float64(unitScale(query.Norm()))}
 	case vector.Cosine:
-		return func(distance float32) float32 { return 2 * distance }
+		return quant.Scoring{Scale: 2, Unit: 1}
 	default:
-		return func(distance float32) float32 {
-			return finiteScore(float64(distance) * scale * float64(distance) * scale)
-		}
+		return quant.Scoring{Scale: float64(m.Scale), Squared: true}
 	}
-}
-
-// finiteScore clamps a score. NaN counts as far.
-func finiteScore(score float64) float32 {
-	if !(score < vector.MaxSafeSquare) {
-		return vector.MaxSafeSquare
-	}
-	return float32(max(score, -vector.MaxSafeSquare))
 }

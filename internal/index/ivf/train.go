@@ -107,7 +107,7 @@ func (m *model) trainCentroids(ctx context.Context, env work.Env, rows kmeans.Ro
 	}
 	m.centroids = clusters.Centroids
 	m.spreads = clusters.Spreads
-	m.Rough = m.Kind == kindRQ && m.Bits == 1 && clusters.Loose() // finer codes would show its error
+	m.Rough = m.Bits == 1 && clusters.Loose() // finer codes would show its error
 	return nil
 }
 

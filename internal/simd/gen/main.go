@@ -6,6 +6,8 @@
 package main
 
 import (
+	"fmt"
+
 	. "github.com/mmcloughlin/avo/build"
 	. "github.com/mmcloughlin/avo/operand"
 )
@@ -72,8 +74,9 @@ func main() {
 	maxGroupSum()
 	signTables()
 	for queries := 1; queries <= 4; queries++ {
-		scan(queries)
+		scan(fmt.Sprintf("scan%dAVX2", queries), queries, true)
 	}
+	scan("scanAloneAVX2", 1, false)
 	wideScans()
 
 	places()

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"math"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -93,8 +92,8 @@ func signTables() {
 }
 
 // scan scores blocks of 32 rows for several queries in one pass over the codes.
-func scan(queries int) {
-	kernel(fmt.Sprintf("scan%dAVX2", queries), "func(args *byte, codes []byte, scales []float32, tableBytes int)")
+func scan(name string, queries int, fetchAhead bool) {
+	kernel(name, "func(args *byte, codes []byte, scales []float32, tableBytes int)")
 	args := Load(Param("args"), GP64())
 	codes := base("codes")
 	scales := base("scales")
@@ -121,7 +120,9 @@ func scan(queries int) {
 	at := GP64()
 	XORQ(at, at)
 	Label("step")
-	PREFETCHT0(Mem{Base: codes, Index: at, Scale: 1, Disp: codesAhead})
+	if fetchAhead {
+		PREFETCHT0(Mem{Base: codes, Index: at, Scale: 1, Disp: codesAhead})
+	}
 	var nibbles []reg.VecVirtual
 	for half := range 2 {
 		low := load(Mem{Base: codes, Index: at, Scale: 1, Disp: half * laneBytes})

@@ -32,12 +32,13 @@ func wideScans() {
 		w.spread[half] = wideBytesOf(fmt.Sprint("nibbleSpread", half), func(i int) int { return 32*half + i%8*4 })
 	}
 	for queries := 3; queries <= 8; queries++ {
-		w.scan(queries)
+		w.scan(fmt.Sprintf("scan%dAVX512", queries), queries, true)
 	}
+	w.scan("scanAloneAVX512", 1, false)
 }
 
-func (w wideScan) scan(queries int) {
-	kernel(fmt.Sprintf("scan%dAVX512", queries), "func(args *byte, codes []byte, scales []float32, tableBytes int)")
+func (w wideScan) scan(name string, queries int, fetchAhead bool) {
+	kernel(name, "func(args *byte, codes []byte, scales []float32, tableBytes int)")
 	args := Load(Param("args"), GP64())
 	codes := base("codes")
 	tableBytes := Load(Param("tableBytes"), GP64())
@@ -63,24 +64,28 @@ func (w wideScan) scan(queries int) {
 	XORQ(at, at)
 	// A step is four nibbles of each row. One loop takes four steps a turn, and another what is left.
 	for _, steps := range []int{4, 1} {
-		name := fmt.Sprint("steps", steps)
+		loop := fmt.Sprint("steps", steps)
 		next := GP64()
-		Label(name)
+		Label(loop)
 		LEAQ(Mem{Base: at, Disp: steps * wideBytes}, next)
 		CMPQ(next, tableBytes)
-		JG(LabelRef(name + "Done"))
+		JG(LabelRef(loop + "Done"))
 		places := make([]halves, steps)
 		gather := wideLoad(w.gather)
 		tableStarts := wideLoad(w.tableStarts)
 		for step := range places {
 			from := Mem{Base: codes, Index: at, Scale: 1, Disp: step * wideBytes}
-			PREFETCHT0(from.Offset(codesAhead))
+			if fetchAhead {
+				PREFETCHT0(from.Offset(codesAhead))
+			}
 			places[step] = unpack(from, gather, lowNibbles, tableStarts, spread)
 		}
 		for q := range sums {
 			tables := GP64()
-			MOVQ(Mem{Base: args, Disp: q*argBytes + argNext}, tables)
-			PREFETCHT1(Mem{Base: tables, Index: quarter, Scale: 1})
+			if fetchAhead {
+				MOVQ(Mem{Base: args, Disp: q*argBytes + argNext}, tables)
+				PREFETCHT1(Mem{Base: tables, Index: quarter, Scale: 1})
+			}
 			MOVQ(Mem{Base: args, Disp: q*argBytes + argTables}, tables)
 			for half, entries := range wideLookUp(Mem{Base: tables, Index: at, Scale: 1}, places) {
 				VPDPBUSD(ones, entries, sums[q][half])
@@ -88,8 +93,8 @@ func (w wideScan) scan(queries int) {
 		}
 		ADDQ(U32(steps*wideBytes), quarter)
 		MOVQ(next, at)
-		JMP(LabelRef(name))
-		Label(name + "Done")
+		JMP(LabelRef(loop))
+		Label(loop + "Done")
 	}
 	ADDQ(tableBytes, codes)
 

@@ -62,7 +62,7 @@ class IndexOptions(Resources, total=False):
 
     on: str | None
     metric: Metric | None
-    kind: Literal["rq", "flat", "sq", "pq", "hnsw"] | None
+    kind: Literal["rq", "flat", "sq", "pq", "hnsw", "graph"] | None
     bits: int | None
     partitions: int | None
     lean: bool | None

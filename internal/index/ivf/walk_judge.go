@@ -1,0 +1,108 @@
+package ivf
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/adjoindb/adjoin/internal/index"
+)
+
+// walkTilts is the ladder of a walk's Tilt.
+var walkTilts = []float32{0, 0.05, 0.1, 0.2, 0.4}
+
+// walkJudge turns a survey's trails into points. A walk has a recall only if its examples as a whole have it, and no
+// band of them evidently has many more misses: classes are drawn for probing, and walks may fail elsewhere.
+type walkJudge struct {
+	*walkSurvey
+	errors float64
+	// pivot is the median of the k-th scores.
+	pivot float32
+	// bands lists examples that are next to each other in some trait, or in their k-th scores.
+	bands [][]int
+	// hits has each example's under the walk being judged.
+	hits []float64
+}
+
+// newWalkJudge takes a survey that has run once.
+func newWalkJudge(v *walkSurvey, errors float64) *walkJudge {
+	j := &walkJudge{walkSurvey: v, errors: errors, hits: make([]float64, len(v.examples))}
+	j.pivot = slices.Sorted(slices.Values(v.kths))[len(v.kths)/2]
+	j.addBands(func(example int) float32 { return v.kths[example] })
+	for trait := range traitCount {
+		j.addBands(func(example int) float32 { return v.traits[example][trait] })
+	}
+	return j
+}
+
+// addBands cuts the examples, in the order of a value, into fifths and into twentieths.
+func (j *walkJudge) addBands(value func(example int) float32) {
+	ordered := make([]int, len(j.examples))
+	for i := range ordered {
+		ordered[i] = i
+	}
+	slices.SortStableFunc(ordered, func(a, b int) int { return cmp.Compare(value(a), value(b)) })
+	for _, count := range []int{5, 20} {
+		if len(ordered) < count*fewestInClass {
+			return
+		}
+		for band := range count {
+			j.bands = append(j.bands, ordered[band*len(ordered)/count:(band+1)*len(ordered)/count])
+		}
+	}
+}
+
+// addPoints appends one for each tilt and reach, from the trails of so many probes.
+func (j *walkJudge) addPoints(points []walkPoint, probes int) []walkPoint {
+	raised := make([]int, len(j.examples))
+	for _, tilt := range walkTilts {
+		walk := index.Walk{Tilt: tilt, Pivot: j.pivot}
+		for i, kth := range j.kths {
+			raised[i] = int(walk.ExtraReach(kth) / reachStep)
+		}
+		for rung := range reachRungs - slices.Max(raised) {
+			p := walkPoint{probes: probes, reach: reachAt(rung), tilt: tilt, steps: j.mostSteps}
+			p.recall, p.cost = j.judge(rung, raised, probes)
+			points = append(points, p)
+		}
+		if j.index.router.innerProduct { // scores may be negative, so a walk has no tilt
+			break
+		}
+	}
+	return points
+}
+
+// judge returns the recall and the cost where each example goes to a rung, and so many rungs beyond it.
+func (j *walkJudge) judge(rung int, raised []int, probes int) (recall, cost float32) {
+	var paced, steps, rows float64
+	var all moments
+	for i := range j.trails {
+		t, at := &j.trails[i], rung+raised[i]
+		j.hits[i] = float64(t.hits[at])
+		all.add(j.hits[i])
+		rows += float64(t.entryRows)
+		if j.paced(i) {
+			paced++
+			steps += float64(t.measured[at] + t.scanned[at])
+		}
+	}
+	k := float64(j.k)
+	misses := k - (all.mean() - j.errors*all.standardError() - assumedMisses/all.count)
+	for _, band := range j.bands {
+		misses = max(misses, j.bandMisses(band))
+	}
+	x := j.index
+	return float32(1 - misses/k), float32(x.scanningCost(float64(probes), rows/all.count) + steps/paced*x.stepCost())
+}
+
+// bandMisses returns the least misses that a target must allow for a band to be within its bounds.
+func (j *walkJudge) bandMisses(band []int) float64 {
+	const (
+		mostTimes = 1.4 // the misses of the target that a band may have
+		evident   = 2   // standard errors, since there are many bands
+	)
+	var m moments
+	for _, i := range band {
+		m.add(j.hits[i])
+	}
+	return (float64(j.k) - m.mean() - evident*m.standardError()) / mostTimes
+}

@@ -1,0 +1,78 @@
+package ivf
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"github.com/adjoindb/adjoin/internal/index"
+	"github.com/adjoindb/adjoin/internal/work"
+)
+
+// Ways lets each class take its own cheaper way, so that walking is never dearer for an unfiltered query.
+func (x *linked) Ways(scope index.Scope, rule index.Rule, k int) index.Ways {
+	// A scope with one row in n of the index's makes a walk n to this power times as long.
+	const sparsenessPower = 0.8
+	ways := index.Ways{Walking: math.Inf(1), Rule: rule}
+	if rule.Class == 0 {
+		return ways
+	}
+	all := x.rulesFor(k, rule.Target)
+	ways.Probing = all.probing
+	ways.Rule.Graph = true
+	ways.Rule.Walk = all.rules[rule.Class-1].Walk
+	share := float64(scope.Rows()) / float64(x.info.Rows)
+	if all.walking < all.probing && share >= leastWalkedShare {
+		ways.Walking = all.walking
+	}
+	if !scope.Whole() {
+		ways.Probing *= x.Price(scope, rule, k).Nanoseconds / x.Price(x.whole, rule, k).Nanoseconds
+		ways.Walking /= math.Pow(share, sparsenessPower)
+	}
+	return ways
+}
+
+func (x *linked) Replay(rule index.Rule, k int) (index.Rule, bool) {
+	graph := rule.Graph
+	rule.Graph = false
+	rule, fits := x.partitioned.Replay(rule, k)
+	rule.Graph = graph
+	return rule, fits
+}
+
+// Tune keeps to the graph if the pass does.
+func (x *linked) Tune(
+	ctx context.Context, env work.Env, examples []index.Example, pass index.Pass, recall float64,
+) (index.Rule, error) {
+	class, examples, err := x.tunedExamples(ctx, env, examples, pass)
+	if err != nil {
+		return index.Rule{}, err
+	}
+	rule, probing, err := x.tune(ctx, env, examples, class, pass, recall)
+	if err != nil || rule.Exact() || !pass.Rule.Graph {
+		return rule, err
+	}
+	curve, err := x.surveyWalks(ctx, env, examples, pass.K, x.errorMargin(), false)
+	if err != nil {
+		return index.Rule{}, err
+	}
+	if walk, walking := curve.cheapest(recall); walking < probing {
+		rule.Walk = walk
+	}
+	rule.Graph = class != 0 || rule.Walk.Probes > 0
+	return rule, nil
+}
+
+func (x *linked) Explain(scope index.Scope, rule index.Rule) []index.Step {
+	steps := x.partitioned.Explain(scope, rule)
+	if !rule.Graph {
+		return steps
+	}
+	if rule.Walk.Probes == 0 {
+		return append(steps, index.Step{Name: "walk", Text: "in some classes, follow links instead"})
+	}
+	walk := fmt.Sprintf("from the best of those, follow the links of every row up to %.3g beyond the %d nearest so far",
+		rule.Walk.Reach, rule.Walk.K)
+	steps[len(steps)-1].Text = fmt.Sprintf("the nearest %d", rule.Walk.Probes)
+	return append(steps, index.Step{Name: "walk", Text: walk})
+}
