@@ -55,11 +55,16 @@ type SearchOptions struct {
 
 // open plans a search.
 func (s *Snapshot) open(ctx context.Context, o SearchOptions) (*search.Searcher, error) {
-	metric, maxDistance, err := o.bounds()
+	options, err := o.unwrap()
 	if err != nil {
 		return nil, err
 	}
-	return search.Open(ctx, s.env, s.snap, search.Options{
+	return search.Open(ctx, s.env, s.snap, options)
+}
+
+func (o SearchOptions) unwrap() (search.Options, error) {
+	metric, maxDistance, err := o.bounds()
+	return search.Options{
 		K:           o.K,
 		Column:      o.On,
 		Metric:      vector.Metric(metric),
@@ -74,7 +79,7 @@ func (s *Snapshot) open(ctx context.Context, o SearchOptions) (*search.Searcher,
 		Block:       o.BlockRows.unwrap(),
 		MinDistance: o.MinDistance,
 		MaxDistance: maxDistance,
-	})
+	}, err
 }
 
 // bounds returns the metric and the greatest distance that the options ask for.
@@ -123,10 +128,15 @@ func (r *Result) Values(n Neighbor) map[string]any {
 func (s *Snapshot) Search(ctx context.Context, queries [][]float32, options SearchOptions) (*Result, error) {
 	return guarded(func() (*Result, error) {
 		defer s.env.Operation()()
-		searcher, err := s.open(ctx, options)
+		unwrapped, err := options.unwrap()
 		if err != nil {
 			return nil, err
 		}
+		searcher, err := s.recent.Open(ctx, s.env, s.snap, unwrapped)
+		if err != nil {
+			return nil, err
+		}
+		ctx := searcher.Counting(ctx)
 		hits, err := searcher.Search(ctx, queries, search.AuditMode(options.Audit))
 		if err != nil {
 			return nil, err

@@ -7,6 +7,7 @@ import (
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/join"
+	"github.com/adjoindb/adjoin/internal/search"
 	"github.com/adjoindb/adjoin/internal/source"
 	"github.com/adjoindb/adjoin/internal/table"
 	"github.com/adjoindb/adjoin/internal/work"
@@ -18,6 +19,7 @@ type Snapshot struct {
 	snap *table.Snapshot
 	// origin identifies the files that the rows were copied from, if they were.
 	origin   string
+	recent   search.Recent
 	recorder join.Recorder
 }
 

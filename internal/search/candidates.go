@@ -1,6 +1,7 @@
 package search
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/adjoindb/adjoin/internal/index"
@@ -41,6 +42,9 @@ func (c *candidates) bucket(address uint32) uint64 { return uint64(address) * c.
 
 // add takes the candidates of the queries from first on. It is safe for concurrent use.
 func (c *candidates) add(first int, found []index.Found) {
+	if !slices.ContainsFunc(found, func(f index.Found) bool { return len(f.Addresses) > 0 }) {
+		return
+	}
 	// It is a counting sort: next has each bucket's size, then its start, and at last its end.
 	next := make([]int, c.buckets)
 	for i := range found {

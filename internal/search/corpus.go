@@ -25,6 +25,8 @@ type Corpus struct {
 	// index is nil where none is used. Otherwise scope is the part of the domain that the index holds.
 	index index.Index
 	scope index.Scope
+	// files watches those of a stored index.
+	files *store.Watch
 }
 
 // setIndex makes the corpus use an index. Even where no rule of it is followed, it serves the domain's vectors.

@@ -47,7 +47,7 @@ func Open(ctx context.Context, env work.Env, snap *table.Snapshot, options Optio
 		return nil, err
 	}
 
-	var idx index.Index
+	var opened table.WatchedIndex
 	err = store.Together(ctx, snap.Remote(),
 		func() error {
 			defer Timed(&s.Stats.Seconds.Filter)()
@@ -59,7 +59,7 @@ func Open(ctx context.Context, env work.Env, snap *table.Snapshot, options Optio
 				return nil
 			}
 			defer Timed(&s.Stats.Seconds.Open)()
-			idx, err = snap.OpenIndex(ctx, *stored)
+			opened, err = snap.OpenIndex(ctx, *stored)
 			return err
 		},
 	)
@@ -67,10 +67,11 @@ func Open(ctx context.Context, env work.Env, snap *table.Snapshot, options Optio
 		return nil, err
 	}
 	s.K = int(max(1, min(int64(cmp.Or(options.K, defaultK)), s.Domain.Rows)))
-	if idx == nil || s.Domain.Rows == 0 {
+	s.files = opened.Files
+	if opened.Index == nil || s.Domain.Rows == 0 {
 		return s, nil
 	}
-	return s, s.useIndex(ctx, idx)
+	return s, s.useIndex(ctx, opened.Index)
 }
 
 // UseTemporaryIndex plans the search again, around an index of the snapshot that was built for it alone.

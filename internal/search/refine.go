@@ -26,6 +26,9 @@ func (st *stages) refineCandidates(ctx context.Context, queries []*query) error 
 
 // refine reads each distinct candidate once, and offers it only to the queries whose candidate it is.
 func (st *stages) refine(ctx context.Context, queries []*query, found *candidates) error {
+	if len(found.groups) == 0 {
+		return nil
+	}
 	workers := min(st.env.Workers(), found.buckets)
 	chunkRows := max(1, int(min(refineBytes, work.Memory()/batchShare))/workers/st.index.Info().VectorBytes)
 	return st.env.For(ctx, found.buckets, func(_, bucket int) (err error) {

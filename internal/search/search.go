@@ -54,7 +54,7 @@ func (s *Searcher) Search(ctx context.Context, vectors [][]float32, audit AuditM
 			return nil, err
 		}
 	}
-	results := make([][]topk.Hit, 0, len(vectors))
+	var results [][]topk.Hit
 	how := manner{pooled: s.Env.Batching && audit != AuditOn}
 	for part := range slices.Chunk(vectors, s.batchSize(s.Env, s.pass(0))) {
 		hits, err := s.answer(ctx, Batch{Vectors: part}, how)
@@ -64,6 +64,9 @@ func (s *Searcher) Search(ctx context.Context, vectors [][]float32, audit AuditM
 		}
 		if err != nil {
 			return nil, err
+		}
+		if len(part) == len(vectors) {
+			return hits, nil
 		}
 		results = append(results, hits...)
 	}

@@ -70,6 +70,9 @@ func (st *stages) divide(pass *index.Pass, groups [][]*query) (indexed []*query,
 			q.Pass = pass
 			q.typicalCandidates = min(price.Refined, scope.Rows())
 		}
+		if len(groups) == 1 {
+			return group, nil
+		}
 		indexed = append(indexed, group...)
 	}
 	return indexed, scanned
@@ -97,7 +100,7 @@ func (st *stages) do(ctx context.Context, which stage, groups [][]*query) error 
 }
 
 // searchIndex offers queries the index's candidates. It returns those that need an exact scan after all.
-func (st *stages) searchIndex(ctx context.Context, pass *index.Pass, queries []*query) ([]*query, error) {
+func (st *stages) searchIndex(ctx context.Context, pass *index.Pass, queries []*query) (unanswered []*query, err error) {
 	if len(queries) == 0 {
 		return nil, nil
 	}
@@ -111,7 +114,9 @@ func (st *stages) searchIndex(ctx context.Context, pass *index.Pass, queries []*
 			declined = append(declined, q)
 		}
 	}
-	unanswered, err := st.searchDeeply(ctx, pass, declined)
+	if len(declined) > 0 {
+		unanswered, err = st.searchDeeply(ctx, pass, declined)
+	}
 	st.counters.indexedQueries += len(queries)
 	for _, q := range queries {
 		st.counters.probes += q.probes

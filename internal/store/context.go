@@ -12,6 +12,9 @@ type countsKey struct{}
 
 // WithCounts returns a context whose reads add to counts.
 func WithCounts(ctx context.Context, counts *Counts) context.Context {
+	if ctx.Value(countsKey{}) == counts {
+		return ctx
+	}
 	return context.WithValue(ctx, countsKey{}, counts)
 }
 

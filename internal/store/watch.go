@@ -7,8 +7,8 @@ import (
 	"time"
 )
 
-// watchInterval is the least time between two looks. A look takes about 2 µs a file, and a small search 90 µs.
-const watchInterval = 500 * time.Microsecond
+// watchInterval is the least time between two looks. A look takes about 4 µs a file, and a small search 25 µs.
+const watchInterval = 2 * time.Millisecond
 
 // Watch notices writes to files on disk. A mapped file needs that, since each of its pieces is checked only once.
 // It is safe for concurrent use.
@@ -16,8 +16,9 @@ type Watch struct {
 	paths  []string
 	before []fs.FileInfo
 	// The next look is due so many nanoseconds after start.
-	start time.Time
-	due   atomic.Int64
+	start   time.Time
+	due     atomic.Int64
+	changed atomic.Bool
 }
 
 // NewWatch starts to watch those of some objects that are files on disk.
@@ -36,14 +37,22 @@ func NewWatch(objects Objects, names []string) *Watch {
 	return w
 }
 
-// Changed reports, if a look is due, whether a file was written to or replaced since the start. One that was removed
-// has not changed: its mapping stays as it was.
+// Changed reports whether, at the last look, a file had been written to or replaced since the start. One that was
+// removed has not changed: its mapping stays as it was. A nil watch has no files.
 func (w *Watch) Changed() bool {
-	elapsed := time.Since(w.start)
-	if int64(elapsed) < w.due.Load() {
+	if w == nil {
 		return false
 	}
-	w.due.Store(int64(elapsed + watchInterval))
+	if elapsed := time.Since(w.start); int64(elapsed) >= w.due.Load() {
+		w.due.Store(int64(elapsed + watchInterval))
+		if w.look() {
+			w.changed.Store(true)
+		}
+	}
+	return w.changed.Load()
+}
+
+func (w *Watch) look() (changed bool) {
 	for i, before := range w.before {
 		now, err := os.Stat(w.paths[i])
 		if err != nil {

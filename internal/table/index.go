@@ -50,33 +50,33 @@ func (s *Snapshot) CommitIndex(
 	})
 }
 
-// watchedIndex is an open index, and a watch on its segments.
-type watchedIndex struct {
+// WatchedIndex is an open index, and a watch on its files.
+type WatchedIndex struct {
 	index.Index
-	segments *store.Watch
+	Files *store.Watch
 }
 
 // OpenIndex opens one of the snapshot's indexes, or finds it in the cache. One whose files were written to is opened
 // again, so that what is read of them is checked again.
-func (s *Snapshot) OpenIndex(ctx context.Context, stored manifest.Index) (index.Index, error) {
+func (s *Snapshot) OpenIndex(ctx context.Context, stored manifest.Index) (WatchedIndex, error) {
 	key := store.Key{Object: s.objects.URI(stored.Model.Name), Part: "index"}
 	for _, segment := range stored.Segments {
 		key.Part += segment.Name
 	}
-	load := func() (watchedIndex, int64, error) { return s.loadIndex(ctx, stored) }
+	load := func() (WatchedIndex, int64, error) { return s.loadIndex(ctx, stored) }
 	opened, err := store.Cached(ctx, key, load)
-	if err == nil && opened.segments.Changed() {
+	if err == nil && opened.Files.Changed() {
 		store.Forget(func(object string) bool { return object == key.Object })
-		opened, err = store.Cached(ctx, key, load)
+		return store.Cached(ctx, key, load)
 	}
-	return opened.Index, err
+	return opened, err
 }
 
 // loadIndex also returns the bytes that the index takes in memory.
-func (s *Snapshot) loadIndex(ctx context.Context, stored manifest.Index) (watchedIndex, int64, error) {
+func (s *Snapshot) loadIndex(ctx context.Context, stored manifest.Index) (WatchedIndex, int64, error) {
 	kind, err := index.KindOf(stored.Spec)
 	if err != nil {
-		return watchedIndex{}, 0, err
+		return WatchedIndex{}, 0, err
 	}
 	var names []string
 	for _, segment := range stored.Segments {
@@ -89,12 +89,12 @@ func (s *Snapshot) loadIndex(ctx context.Context, stored manifest.Index) (watche
 	model := func() (index.Model, error) { return index.ReadModel(ctx, s.objects, kind, stored.Model) }
 	opened, err := kind.Open(ctx, s.objects, model, stored.Segments)
 	if err != nil {
-		return watchedIndex{}, 0, err
+		return WatchedIndex{}, 0, err
 	}
 	if linked, ok := opened.(index.Linked); ok && stored.Links != nil {
 		linked.UseLinks(s.objects, *stored.Links)
 	}
-	return watchedIndex{Index: opened, segments: watch}, opened.Info().HeapBytes, nil
+	return WatchedIndex{Index: opened, Files: watch}, opened.Info().HeapBytes, nil
 }
 
 // Prewarm loads all that every index needs to find candidates.
