@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/adjoindb/adjoin/internal/columns"
 	"github.com/adjoindb/adjoin/internal/search"
@@ -51,14 +52,15 @@ func (r *Recorder) Record(
 	for _, hits := range results {
 		total += len(hits)
 	}
-	rows := outline{
-		runs:      make([]run, 0, len(results)),
-		ids:       make([]uint64, 0, total),
-		distances: make([]float32, 0, total),
+	if len(l.names(fromRight)) == 0 {
+		const rowBytes = 20
+		work.Need(rowBytes * int64(total))
+		right.Stats.Rows += int64(total)
+		bare := &bareRows{layout: l, results: results}
+		bare.Set(l.schema(right.Env), int64(total), bare)
+		return &bare.LazyBatch, nil
 	}
-	for query, hits := range results {
-		rows.add(run{left: columns.Null, query: int64(query), rank: 1}, hits)
-	}
+	rows := outlineOf(results, total)
 	w := newWriter(right, l)
 	defer w.close()
 	found, err := w.find(right.Counting(ctx), &rows)
@@ -71,4 +73,34 @@ func (r *Recorder) Record(
 	}
 	work.Need(recordBytes(batch))
 	return batch, nil
+}
+
+// outlineOf takes each query's hits, of which there are so many in all.
+func outlineOf(results [][]topk.Hit, total int) outline {
+	rows := outline{
+		runs:      make([]run, 0, len(results)),
+		ids:       make([]uint64, 0, total),
+		distances: make([]float32, 0, total),
+	}
+	for query, hits := range results {
+		rows.add(run{left: columns.Null, query: int64(query), rank: 1}, hits)
+	}
+	return rows
+}
+
+// bareRows is a result without any of the table's columns. Its caller often wants only the hits, and making Arrow
+// arrays would take a tenth of a single query's time.
+type bareRows struct {
+	columns.LazyBatch
+	layout  *layout
+	results [][]topk.Hit
+}
+
+func (b *bareRows) Batch() arrow.RecordBatch {
+	rows := outlineOf(b.results, int(b.NumRows()))
+	arrays := make([]arrow.Array, len(b.layout.columns))
+	for i, column := range b.layout.columns {
+		arrays[i] = rows.generate(column, nil)
+	}
+	return array.NewRecordBatch(b.Schema(), arrays, b.NumRows())
 }

@@ -59,6 +59,9 @@ func mulTwoAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32,
 func mulRowAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 
 //go:noescape
+func mulWideRowAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+
+//go:noescape
 func mulTileBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 
 //go:noescape
@@ -66,6 +69,9 @@ func mulTwoBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *flo
 
 //go:noescape
 func mulRowBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+
+//go:noescape
+func mulWideRowBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 
 //go:noescape
 func fieldDot1AVX2(code []byte, q []int16) int32

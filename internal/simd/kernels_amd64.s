@@ -1278,6 +1278,73 @@ dimension:
 	VZEROUPPER
 	RET
 
+// func mulWideRowAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VNNI
+TEXT ·mulWideRowAVX512(SB), NOSPLIT, $0-80
+	MOVQ dim+64(FP), AX
+	MOVQ rows+0(FP), DX
+	MOVQ panels_base+16(FP), BX
+	XORQ CX, CX
+
+pass:
+	IMUL3Q $0x40, AX, SI
+	ADDQ   BX, SI
+	IMUL3Q $0x40, AX, DI
+	ADDQ   SI, DI
+	IMUL3Q $0x40, AX, R8
+	ADDQ   DI, R8
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	XORQ   R9, R9
+
+dimension:
+	VPBROADCASTD (DX)(R9*4), Z4
+	VPDPWSSD     (BX), Z4, Z0
+	VPDPWSSD     (SI), Z4, Z1
+	VPDPWSSD     (DI), Z4, Z2
+	VPDPWSSD     (R8), Z4, Z3
+	ADDQ         $0x40, BX
+	ADDQ         $0x40, SI
+	ADDQ         $0x40, DI
+	ADDQ         $0x40, R8
+	INCQ         R9
+	CMPQ         R9, AX
+	JL           dimension
+	MOVQ         R8, BX
+	MOVQ         units+48(FP), SI
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (SI)(CX*4), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(SI)(CX*4), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       128(SI)(CX*4), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       192(SI)(CX*4), Z3, Z3
+	MOVQ         scales+8(FP), SI
+	MOVQ         bias+40(FP), DI
+	MOVQ         out+56(FP), R8
+	MOVQ         stride+72(FP), R9
+	VBROADCASTSS (SI), Z4
+	VFMADD213PS  (DI)(CX*4), Z4, Z0
+	VMOVUPS      Z0, (R8)(CX*4)
+	VFMADD213PS  64(DI)(CX*4), Z4, Z1
+	VMOVUPS      Z1, 64(R8)(CX*4)
+	VFMADD213PS  128(DI)(CX*4), Z4, Z2
+	VMOVUPS      Z2, 128(R8)(CX*4)
+	VFMADD213PS  192(DI)(CX*4), Z4, Z3
+	VMOVUPS      Z3, 192(R8)(CX*4)
+	LEAQ         (R8)(R9*4), R8
+	ADDQ         $0x40, CX
+	MOVQ         CX, SI
+	IMULQ        AX, SI
+	MOVQ         panels_len+24(FP), DI
+	CMPQ         SI, DI
+	JL           pass
+	VZEROUPPER
+	RET
+
 // func mulTileBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
 // Requires: AVX, AVX512F, AVX512VNNI
 TEXT ·mulTileBytesAVX512(SB), NOSPLIT, $0-80
@@ -1526,6 +1593,78 @@ dimension:
 	VMOVUPS      Z1, 64(R8)(CX*4)
 	LEAQ         (R8)(R9*4), R8
 	ADDQ         $0x20, CX
+	MOVQ         CX, SI
+	IMULQ        AX, SI
+	MOVQ         panels_len+24(FP), DI
+	CMPQ         SI, DI
+	JL           pass
+	VZEROUPPER
+	RET
+
+// func mulWideRowBytesAVX512(rows *uint32, scales *float32, panels []uint32, bias *float32, units *float32, out *float32, dim int, stride int)
+// Requires: AVX, AVX512F, AVX512VNNI
+TEXT ·mulWideRowBytesAVX512(SB), NOSPLIT, $0-80
+	MOVQ dim+64(FP), AX
+	MOVQ rows+0(FP), DX
+	MOVQ panels_base+16(FP), BX
+	XORQ CX, CX
+
+pass:
+	IMUL3Q  $0x40, AX, SI
+	ADDQ    BX, SI
+	IMUL3Q  $0x40, AX, DI
+	ADDQ    SI, DI
+	IMUL3Q  $0x40, AX, R8
+	ADDQ    DI, R8
+	VMOVUPS (BX), Z0
+	VMOVUPS (SI), Z1
+	VMOVUPS (DI), Z2
+	VMOVUPS (R8), Z3
+	XORQ    R9, R9
+	INCQ    R9
+	ADDQ    $0x40, BX
+	ADDQ    $0x40, SI
+	ADDQ    $0x40, DI
+	ADDQ    $0x40, R8
+
+dimension:
+	VPBROADCASTD (DX)(R9*4), Z4
+	VPDPBUSD     (BX), Z4, Z0
+	VPDPBUSD     (SI), Z4, Z1
+	VPDPBUSD     (DI), Z4, Z2
+	VPDPBUSD     (R8), Z4, Z3
+	ADDQ         $0x40, BX
+	ADDQ         $0x40, SI
+	ADDQ         $0x40, DI
+	ADDQ         $0x40, R8
+	INCQ         R9
+	CMPQ         R9, AX
+	JL           dimension
+	MOVQ         R8, BX
+	MOVQ         units+48(FP), SI
+	VCVTDQ2PS    Z0, Z0
+	VMULPS       (SI)(CX*4), Z0, Z0
+	VCVTDQ2PS    Z1, Z1
+	VMULPS       64(SI)(CX*4), Z1, Z1
+	VCVTDQ2PS    Z2, Z2
+	VMULPS       128(SI)(CX*4), Z2, Z2
+	VCVTDQ2PS    Z3, Z3
+	VMULPS       192(SI)(CX*4), Z3, Z3
+	MOVQ         scales+8(FP), SI
+	MOVQ         bias+40(FP), DI
+	MOVQ         out+56(FP), R8
+	MOVQ         stride+72(FP), R9
+	VBROADCASTSS (SI), Z4
+	VFMADD213PS  (DI)(CX*4), Z4, Z0
+	VMOVUPS      Z0, (R8)(CX*4)
+	VFMADD213PS  64(DI)(CX*4), Z4, Z1
+	VMOVUPS      Z1, 64(R8)(CX*4)
+	VFMADD213PS  128(DI)(CX*4), Z4, Z2
+	VMOVUPS      Z2, 128(R8)(CX*4)
+	VFMADD213PS  192(DI)(CX*4), Z4, Z3
+	VMOVUPS      Z3, 192(R8)(CX*4)
+	LEAQ         (R8)(R9*4), R8
+	ADDQ         $0x40, CX
 	MOVQ         CX, SI
 	IMULQ        AX, SI
 	MOVQ         panels_len+24(FP), DI

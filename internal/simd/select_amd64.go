@@ -55,12 +55,19 @@ func avx2() kernels {
 
 // avx512 replaces the kernels that memory does not limit. Its results have the bits of AVX2's.
 func avx512() kernels {
-	pairs := productKernels{tileColumns: BlockRows, tile: mulTileAVX512, two: mulTwoAVX512, row: mulRowAVX512}
+	pairs := productKernels{
+		tileColumns: BlockRows,
+		tile:        mulTileAVX512,
+		two:         mulTwoAVX512,
+		row:         mulRowAVX512,
+		wideRow:     mulWideRowAVX512,
+	}
 	bytes := productKernels{
 		tileColumns: BlockRows,
 		tile:        mulTileBytesAVX512,
 		two:         mulTwoBytesAVX512,
 		row:         mulRowBytesAVX512,
+		wideRow:     mulWideRowBytesAVX512,
 	}
 	k := avx2()
 	k.name = "avx512"
@@ -103,6 +110,8 @@ type productKernel func(rows *word, scales *float32, panels []word, bias, units,
 // productKernels multiply TileRows rows, two or one.
 type productKernels struct {
 	tile, two, row productKernel
+	// wideRow, unless nil, is row for twice the columns at once.
+	wideRow productKernel
 	// tileColumns is how many columns tile takes at once. The others take BlockRows.
 	tileColumns int
 }
@@ -118,8 +127,18 @@ func (k productKernels) product(out []float32, rows []word, scales []float32, m 
 			if count == TileRows {
 				end = min(end, tiledColumns)
 			}
-			panels := m.panels[first*m.words : end*m.words]
-			kernel(&rows[r*m.words], &scales[r], panels, &m.Bias[first], &m.units[first], &out[r*stride+first], m.words, stride)
+			multiply := func(kernel productKernel, first, end int) {
+				if first < end {
+					panels := m.panels[first*m.words : end*m.words]
+					kernel(&rows[r*m.words], &scales[r], panels, &m.Bias[first], &m.units[first], &out[r*stride+first], m.words, stride)
+				}
+			}
+			middle := first
+			if count == 1 && k.wideRow != nil {
+				middle += (end - first) &^ (2*BlockRows - 1)
+			}
+			multiply(k.wideRow, first, middle)
+			multiply(kernel, middle, end)
 			r += count
 		}
 	}

@@ -119,6 +119,13 @@ func Partition(keys []uint64, pivot uint64) int { return active.partition(keys, 
 // Prefetch hints that data will soon be read.
 func Prefetch(data []byte) { active.prefetch(data) }
 
+// Touch prefetches only the two ends of data. That has the addresses of their pages translated, which in a virtual
+// machine takes as long as the fetch itself.
+func Touch(data []byte) {
+	active.prefetch(data[:1])
+	active.prefetch(data[len(data)-1:])
+}
+
 // RoundUp returns the least multiple of step that is not below n.
 func RoundUp(n, step int) int { return (n + step - 1) / step * step }
 

@@ -160,6 +160,7 @@ func (w *Walker) chooseSteps() {
 			}
 			w.unmeasured--
 			simd.Prefetch(w.graph.Record(next.Position()))
+			simd.Touch(w.graph.node(next.Position()).withoutTrailer())
 		}
 		w.coming[w.chosen%inFlight] = next
 		w.chosen++

@@ -40,7 +40,7 @@ func (p *prober) enqueuePlausible(query int, kth float32) {
 	}
 	reach := float32(deviation * plausibleDeviations(&p.queries[query].Pass.Rule))
 	kth -= r.offset
-	for b, least := range r.least {
+	for b, least := range r.blockLeast() {
 		if !(least-reach*x.router.widest <= kth) {
 			continue
 		}

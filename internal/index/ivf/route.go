@@ -17,8 +17,9 @@ type route struct {
 	// priorities has each centroid's score less its bonus; the least goes first. A partition that was handed out, or is
 	// to be skipped, has +Inf.
 	priorities []float32
-	// least has the least priority of each block of partitions.
-	least []float32
+	// least has the least priority of each block of partitions, once so many were removed that it pays.
+	least   []float32
+	removed int
 	// marks is the buffer of atMost.
 	marks []uint32
 	masks *masks
@@ -44,7 +45,7 @@ func (r *route) reset(x *partitioned, q *quant.Query, scope *masks, scores []flo
 	home := simd.ArgMin(scores)
 	*r = route{
 		priorities: scores,
-		least:      work.Resize(r.least, simd.RoundUp(blocks, simd.BlockRows)),
+		least:      r.least[:0],
 		marks:      work.Resize(r.marks, blocks),
 		masks:      scope,
 		widening:   x.widen(scope, home),
@@ -54,12 +55,6 @@ func (r *route) reset(x *partitioned, q *quant.Query, scope *masks, scores []flo
 	}
 	r.traits = x.traitsOf(r)
 	simd.ScaleSub(r.priorities, scores, scope.bonus, 1)
-	for b := range blocks {
-		r.updateLeast(b)
-	}
-	for b := blocks; b < len(r.least); b++ {
-		r.least[b] = infinity
-	}
 	best := r.best()
 	r.origin = r.priorities[best]
 	if scope.size(home) == 0 {
@@ -85,16 +80,43 @@ func (r *route) block(b int) []float32 { return r.priorities[b*simd.BlockRows:][
 
 func (r *route) updateLeast(b int) { r.least[b] = r.block(b)[simd.ArgMin(r.block(b))] }
 
+// blockLeast returns least, and makes it if need be.
+func (r *route) blockLeast() []float32 {
+	if len(r.least) == 0 {
+		blocks := len(r.priorities) / simd.BlockRows
+		r.least = work.Resize(r.least, simd.RoundUp(blocks, simd.BlockRows))
+		for b := range blocks {
+			r.updateLeast(b)
+		}
+		for b := blocks; b < len(r.least); b++ {
+			r.least[b] = infinity
+		}
+	}
+	return r.least
+}
+
 func (r *route) remove(partition int) {
 	r.priorities[partition] = infinity
-	r.updateLeast(partition / simd.BlockRows)
+	r.removed++
+	if len(r.least) > 0 {
+		r.updateLeast(partition / simd.BlockRows)
+	}
+}
+
+// argMin returns the first partition with the least priority.
+func (r *route) argMin() int {
+	const fewRemoved = 10
+	if r.removed < fewRemoved {
+		return simd.ArgMin(r.priorities)
+	}
+	b := min(simd.ArgMin(r.blockLeast()), len(r.priorities)/simd.BlockRows-1)
+	return b*simd.BlockRows + simd.ArgMin(r.block(b))
 }
 
 // best returns the most promising partition that has rows of the scope, or one whose priority is +Inf.
 func (r *route) best() int {
 	for {
-		b := min(simd.ArgMin(r.least), len(r.priorities)/simd.BlockRows-1)
-		partition := b*simd.BlockRows + simd.ArgMin(r.block(b))
+		partition := r.argMin()
 		if !(r.priorities[partition] < infinity) || r.masks.size(partition) > 0 {
 			return partition
 		}

@@ -130,8 +130,7 @@ func (r *vectorReader) each(ctx context.Context, x *partitioned, positions []uin
 		}
 		slot.record = b.data[int(positions[i]-b.first)*size:][:size]
 		slot.firstID = b.segment.FirstID
-		simd.Prefetch(slot.record[:1])
-		simd.Prefetch(slot.record[size-1:])
+		simd.Touch(slot.record)
 	}
 	return nil
 }

@@ -63,6 +63,9 @@ func main() {
 		m.product("mulTile", tileRows, m.tileWidth)
 		m.product("mulTwo", 2, 2)
 		m.product("mulRow", 1, 2)
+		if m.bytes == wideBytes {
+			m.product("mulWideRow", 1, 4) // with two sums, it would wait for them
+		}
 	}
 
 	for width := 1; width <= 8; width *= 2 {
