@@ -29,7 +29,7 @@ func Resize[T any](s []T, n int) []T {
 	if cap(s) < n {
 		s = make([]T, n)
 		if bytes := n * int(unsafe.Sizeof(s[0])); bytes >= hugePageBytes {
-			preferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), bytes))
+			PreferHugePages(unsafe.Slice((*byte)(unsafe.Pointer(&s[0])), bytes))
 		}
 	}
 	return s[:n]

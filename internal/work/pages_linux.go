@@ -2,5 +2,5 @@ package work
 
 import "golang.org/x/sys/unix"
 
-// preferHugePages makes reading a large buffer at random quicker. Such buffers start on a page.
-func preferHugePages(buffer []byte) { _ = unix.Madvise(buffer, unix.MADV_HUGEPAGE) }
+// PreferHugePages makes reading a large buffer at random quicker. Such buffers start on a page.
+func PreferHugePages(buffer []byte) { _ = unix.Madvise(buffer, unix.MADV_HUGEPAGE) }

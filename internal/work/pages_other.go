@@ -2,4 +2,4 @@
 
 package work
 
-func preferHugePages([]byte) {}
+func PreferHugePages([]byte) {}
