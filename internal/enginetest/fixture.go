@@ -228,6 +228,7 @@ func EachKind(t *testing.T, test func(t *testing.T, kind adjoin.IndexOptions)) {
 		{Kind: "rq", Bits: 2},
 		{Kind: "rq", Bits: 7, Lean: true},
 		{Kind: "hnsw", Partitions: 2},
+		{Kind: "graph"},
 	} {
 		t.Run(fmt.Sprint(kind.Kind, kind.Bits), func(t *testing.T) {
 			t.Parallel()

@@ -125,6 +125,8 @@ func TestImpossibleIndexesAreRefused(t *testing.T) {
 		{Bits: 9},
 		{Kind: "pq", Bits: 5},
 		{Kind: "flat", Lean: true},
+		{Kind: "graph", Lean: true},
+		{Kind: "graph", Bits: 2},
 		{Metric: "l1"},
 	} {
 		if _, err := table.Index(t.Context(), options); !errors.Is(err, adjoin.ErrOption) {

@@ -142,3 +142,24 @@ func BenchmarkCycle(b *testing.B) {
 	}
 	b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*steps*3), "ns/cycle")
 }
+
+func TestScanBlockEqualsScan(t *testing.T) {
+	for _, dim := range []int{16, 64, 320, 4160} {
+		compareWithPortable(t, 0.05*math.Sqrt(float64(dim)), func(rng *rand.Rand) []float32 {
+			codes := randomBytes(rng, BlockRows*dim/8)
+			scales := normals(rng, BlockRows)
+			want := newScanQuery(BlockRows, dim)
+			want.Bias = normals(rng, BlockRows)
+			want.Step, want.Offset = SignTables(want.Tables, normals(rng, dim))
+			got := [1]ScanQuery{want}
+			got[0].Scores = make([]float32, BlockRows)
+			got[0].Masks = make([]uint32, 1)
+			Scan(codes, scales, []ScanQuery{want})
+			ScanBlock(codes, (*[BlockRows]float32)(scales), &got)
+			if !slices.Equal(got[0].Scores, want.Scores) || got[0].Masks[0] != want.Masks[0] {
+				t.Errorf("in %d dimensions, the scores are %v, want %v", dim, got[0].Scores, want.Scores)
+			}
+			return want.Scores
+		})
+	}
+}

@@ -33,6 +33,7 @@ type hardTable struct {
 	rng    *rand.Rand
 	dim    int
 	metric adjoin.Metric
+	kind   string
 	// deleted reports whether the row with an id is.
 	deleted func(id int) bool
 }
@@ -76,7 +77,7 @@ func (b blobs) queries() [][]float32 { return b.draw(groupQueries) }
 func (h *hardTable) index(parts ...[][]float32) {
 	rows := slices.Concat(parts...)
 	h.rng.Shuffle(len(rows), func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
-	h.Append(rows).Index(adjoin.IndexOptions{Metric: h.metric})
+	h.Append(rows).Index(adjoin.IndexOptions{Metric: h.metric, Kind: h.kind})
 }
 
 func scaled(vectors [][]float32, factor func() float64) [][]float32 {
@@ -142,7 +143,7 @@ var hardShapes = map[string]func(h *hardTable) groups{
 	"deletes": func(h *hardTable) groups {
 		gone, thinned, whole := h.blobs(15, 0.5), h.blobs(15, 0.5), h.blobs(15, 0.5)
 		h.Append(slices.Concat(gone.draw(3000), thinned.draw(3000), whole.draw(4000)))
-		h.Index(adjoin.IndexOptions{Metric: h.metric}).Delete("id < 5900")
+		h.Index(adjoin.IndexOptions{Metric: h.metric, Kind: h.kind}).Delete("id < 5900")
 		h.deleted = func(id int) bool { return id < 5900 }
 		return groups{"gone": gone.queries(), "thinned": thinned.queries(), "whole": whole.queries()}
 	},
@@ -170,21 +171,25 @@ var hardShapes = map[string]func(h *hardTable) groups{
 // The target is a promise to each group of queries, not only to the table's average row.
 func TestEachGroupOfQueriesMeetsRecallOrIsTold(t *testing.T) {
 	t.Parallel()
-	for name, fill := range hardShapes {
-		for seed := range *hardSeeds {
-			t.Run(fmt.Sprint(name, seed), func(t *testing.T) {
-				t.Parallel()
-				EachMetric(t, func(t *testing.T, metric adjoin.Metric) {
-					rng := Seeded(100 + seed)
-					h := &hardTable{Fixture: NoTable(t), rng: rng, dim: 32 + rng.IntN(33), metric: metric}
-					h.deleted = func(int) bool { return false }
-					for group, queries := range fill(h) {
-						h.try(group, queries)
-					}
-				})
-			})
+	for _, kind := range []string{"rq", "graph"} {
+		for name, fill := range hardShapes {
+			for seed := range *hardSeeds {
+				t.Run(fmt.Sprint(kind, "/", name, seed), func(t *testing.T) { tryShape(t, kind, fill, seed) })
+			}
 		}
 	}
+}
+
+func tryShape(t *testing.T, kind string, fill func(*hardTable) groups, seed uint64) {
+	t.Parallel()
+	EachMetric(t, func(t *testing.T, metric adjoin.Metric) {
+		rng := Seeded(100 + seed)
+		h := &hardTable{Fixture: NoTable(t), rng: rng, dim: 32 + rng.IntN(33), metric: metric, kind: kind}
+		h.deleted = func(int) bool { return false }
+		for group, queries := range fill(h) {
+			h.try(group, queries)
+		}
+	})
 }
 
 func (h *hardTable) try(group string, queries [][]float32) {

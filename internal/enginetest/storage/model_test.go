@@ -14,7 +14,8 @@ import (
 // model makes random changes both to a table and to plain maps of what it should hold.
 type model struct {
 	*Fixture
-	rng *rand.Rand
+	rng   *rand.Rand
+	kinds []adjoin.IndexOptions
 	// keys has the key of each live row, by row id.
 	keys map[int]int
 	// past has the keys of each version that can be restored.
@@ -39,7 +40,7 @@ func (m *model) change() {
 	case "optimize":
 		m.optimize()
 	case "index":
-		m.Index(pick(m.rng, []adjoin.IndexOptions{{}, {Lean: true}, {Kind: "sq"}, {Kind: "flat"}}...))
+		m.Index(pick(m.rng, m.kinds...))
 	case "vacuum":
 		Check(vacuuming(anyAge)(m.Fixture))
 		Must(m.Open().Verify(m.T.Context()))
@@ -99,11 +100,19 @@ func (m *model) check() {
 
 	queries := m.randomVectors(14)
 	oracle := m.Oracle(adjoin.L2, queries)
-	for _, options := range []adjoin.SearchOptions{
+	thorough := []adjoin.SearchOptions{
 		{Exact: true},
 		{NProbes: 999, Refine: new(999)},
 		{NProbes: 999, Refine: new(999), Where: "id % 3 > 0"},
-	} {
+	}
+	if indexes := snap.Info().Indexes; len(indexes) > 0 && indexes[0].Kind == "graph" && indexes[0].Segments > 0 {
+		everywhere := &adjoin.Settings{Plan: "index", Metric: adjoin.L2, Recall: DefaultRecall}
+		everywhere.Probing = adjoin.Probing{Probes: 999, MaxProbes: 999, Refine: 999}
+		everywhere.Way = "graph"
+		everywhere.Walk = adjoin.Walk{K: DefaultK, Probes: 999, Reach: 999, Steps: 9999}
+		thorough = append(thorough, adjoin.SearchOptions{Settings: everywhere})
+	}
+	for _, options := range thorough {
 		allowed := func(rowID int) bool {
 			key, live := m.keys[rowID]
 			return live && (options.Where == "" || key%3 > 0)
@@ -122,14 +131,19 @@ func (m *model) check() {
 
 func TestTableFollowsItsModel(t *testing.T) {
 	t.Parallel()
-	for seed := range uint64(6) {
+	for seed := range uint64(9) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
 			m := &model{
 				Fixture: NewFixture(t, nil),
 				rng:     Seeded(seed),
+				kinds:   []adjoin.IndexOptions{{}, {Lean: true}, {Kind: "sq"}, {Kind: "flat"}},
 				keys:    map[int]int{},
 				past:    map[uint64]map[int]int{},
+			}
+			if seed%3 == 2 {
+				m.kinds = []adjoin.IndexOptions{{Kind: "graph"}}
+				m.Index(m.kinds[0])
 			}
 			m.check()
 			for len(m.Vectors) < 1000 && !t.Failed() {

@@ -2,6 +2,9 @@ package ivf
 
 import "github.com/adjoindb/adjoin/internal/index"
 
+// WalkWherePossible is for tests, whose tables are so small that probing is nearly always the cheaper way.
+var WalkWherePossible bool
+
 // classRules has the calibrated rule of each class, for one k and target. It never changes.
 type classRules struct {
 	k      int
@@ -25,6 +28,9 @@ func (x *partitioned) rulesFor(k int, target float64) *classRules {
 		rule, reached := x.calibratedFor(c, k, target)
 		probing := x.probingCost(rule, k)
 		walk, walking := cheapestWalk(c.Walks, k, allowing(target, c.Misses))
+		if WalkWherePossible && walk.Probes > 0 {
+			walking = 0
+		}
 		if walking < probing {
 			rule.Walk = walk
 		}

@@ -59,10 +59,14 @@ func (j *walkJudge) addPoints(points []walkPoint, probes int) []walkPoint {
 		for i, kth := range j.kths {
 			raised[i] = int(walk.ExtraReach(kth) / reachStep)
 		}
+		best := -infinity
 		for rung := range reachRungs - slices.Max(raised) {
 			p := walkPoint{probes: probes, reach: reachAt(rung), tilt: tilt, steps: j.mostSteps}
-			p.recall, p.cost = j.judge(rung, raised, probes)
-			points = append(points, p)
+			if p.recall = j.recallAt(rung, raised, best); gains(p.recall, best) {
+				p.cost = j.costAt(rung, raised, probes)
+				points = append(points, p)
+				best = p.recall
+			}
 		}
 		if j.index.router.innerProduct { // scores may be negative, so a walk has no tilt
 			break
@@ -71,27 +75,36 @@ func (j *walkJudge) addPoints(points []walkPoint, probes int) []walkPoint {
 	return points
 }
 
-// judge returns the recall and the cost where each example goes to a rung, and so many rungs beyond it.
-func (j *walkJudge) judge(rung int, raised []int, probes int) (recall, cost float32) {
-	var paced, steps, rows float64
+// recallAt returns the recall where each example goes to a rung, and so many rungs beyond it. If that is no gain over
+// another, it may return any that is none.
+func (j *walkJudge) recallAt(rung int, raised []int, other float32) float32 {
 	var all moments
 	for i := range j.trails {
-		t, at := &j.trails[i], rung+raised[i]
-		j.hits[i] = float64(t.hits[at])
+		j.hits[i] = float64(j.trails[i].hits[rung+raised[i]])
 		all.add(j.hits[i])
-		rows += float64(t.entryRows)
-		if j.paced(i) {
-			paced++
-			steps += float64(t.measured[at] + t.scanned[at])
-		}
 	}
 	k := float64(j.k)
-	misses := k - (all.mean() - j.errors*all.standardError() - assumedMisses/all.count)
+	recall := float32((all.mean() - j.errors*all.standardError() - assumedMisses/all.count) / k)
 	for _, band := range j.bands {
-		misses = max(misses, j.bandMisses(band))
+		if !gains(recall, other) {
+			break
+		}
+		recall = min(recall, float32(1-j.bandMisses(band)/k))
 	}
-	x := j.index
-	return float32(1 - misses/k), float32(x.scanningCost(float64(probes), rows/all.count) + steps/paced*x.stepCost())
+	return recall
+}
+
+// costAt is recallAt for the nanoseconds, from so many probes.
+func (j *walkJudge) costAt(rung int, raised []int, probes int) float32 {
+	var steps, rows moments
+	for i := range j.trails {
+		t, at := &j.trails[i], rung+raised[i]
+		rows.add(float64(t.entryRows))
+		if j.paced(i) {
+			steps.add(float64(t.measured[at] + t.scanned[at]))
+		}
+	}
+	return float32(j.index.scanningCost(float64(probes), rows.mean()) + steps.mean()*j.index.stepCost())
 }
 
 // bandMisses returns the least misses that a target must allow for a band to be within its bounds.

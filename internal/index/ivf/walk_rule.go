@@ -56,7 +56,7 @@ func (x *linked) Tune(
 	if err != nil {
 		return index.Rule{}, err
 	}
-	if walk, walking := curve.cheapest(recall); walking < probing {
+	if walk, walking := curve.cheapest(recall); walking < probing || WalkWherePossible {
 		rule.Walk = walk
 	}
 	rule.Graph = class != 0 || rule.Walk.Probes > 0

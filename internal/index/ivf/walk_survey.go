@@ -25,10 +25,6 @@ func reachAt(rung int) float32 { return leastReach + reachStep*float32(rung) }
 // walkStarts is the ladder of a walk's Probes.
 var walkStarts = []int{1, 2, 4, 8}
 
-// pacedExamples is about how many of a survey's examples walk on after they have found all their neighbours. That
-// tells what the greater reaches cost.
-const pacedExamples = 128
-
 // walkSurvey learns what every walk for one k would achieve. Each example walks once from each of walkStarts, and pauses
 // at each rung of reach.
 type walkSurvey struct {
@@ -57,8 +53,11 @@ type trail struct {
 	scanned  [reachRungs]int32
 }
 
+// paced reports whether an example walks on after it has found all its neighbours, which tells what the greater reaches
+// cost.
 func (v *walkSurvey) paced(example int) bool {
-	return example%max(len(v.examples)/pacedExamples, 1) == 0
+	const fewest, mostApart = 12, 10
+	return example%min(max(len(v.examples)/fewest, 1), mostApart) == 0
 }
 
 // neighborsOf returns those that count for an example, and its copies, which do not.
