@@ -33,7 +33,8 @@ func SetReadLimits(limits ReadLimits) error {
 func SetDiskCache(folder string, bytes int64) error { return store.SetDiskCache(folder, bytes) }
 
 // Prewarm loads every partition of the snapshot's indexes in a few large reads, so that no search waits for one.
-// Exact vectors and other columns are still read on first use.
+// Exact vectors and other columns are still read on first use. But a graph index on S3 has its vectors and links copied
+// to scratch files, and only then do this snapshot's searches walk.
 func (s *Snapshot) Prewarm(ctx context.Context) error {
 	return guard(func() error { return s.snap.Prewarm(ctx, s.env) })
 }

@@ -1,6 +1,7 @@
 package adjoin
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -79,7 +80,7 @@ func (o SearchOptions) unwrap() (search.Options, error) {
 		Block:       o.BlockRows.unwrap(),
 		MinDistance: o.MinDistance,
 		MaxDistance: maxDistance,
-	}, err
+	}, cmp.Or(err, o.Settings.check())
 }
 
 // bounds returns the metric and the greatest distance that the options ask for.

@@ -1,6 +1,7 @@
 package adjoin
 
 import (
+	"github.com/adjoindb/adjoin/internal/fault"
 	"github.com/adjoindb/adjoin/internal/index"
 	"github.com/adjoindb/adjoin/internal/search"
 	"github.com/adjoindb/adjoin/internal/vector"
@@ -81,6 +82,19 @@ func wrapSettings(s search.Settings) Settings {
 	}
 }
 
+// check refuses what unwrap would lose.
+func (s *Settings) check() error {
+	if s == nil {
+		return nil
+	}
+	for _, way := range []string{s.Way, s.Wider[0].Way, s.Wider[1].Way} {
+		if way != "" && way != wayGraph {
+			return fault.New(ErrOption, "the settings have the unknown way %q: use %s or none", way, wayGraph)
+		}
+	}
+	return nil
+}
+
 func (s *Settings) unwrap() *search.Settings {
 	if s == nil {
 		return nil
@@ -130,7 +144,7 @@ func (s *Settings) unwrapRule(r Rule) index.Rule {
 		Graph:      r.Way == wayGraph,
 		Walk:       index.Walk(r.Walk),
 	}
-	if rule.Class != 0 {
+	if rule.Class != 0 || rule.Graph {
 		rule.Target = s.Recall
 	}
 	return rule

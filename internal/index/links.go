@@ -62,3 +62,10 @@ type Ways struct {
 	// Rule is the one that walks.
 	Rule Rule
 }
+
+// Linkable is an Index that can tell what links would do for it.
+type Linkable interface {
+	// LinksGain estimates how many times as fast they would make single queries for the usual k and recall, and their
+	// size. Both are 0 where it could have none, or has them.
+	LinksGain() (times float64, bytes int64)
+}

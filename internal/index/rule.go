@@ -29,7 +29,7 @@ type Rule struct {
 	Margin float32
 	// MarginRank, where it is above k, is the rank that Margin counts from instead: the k that was calibrated.
 	MarginRank int
-	// Beam is the width of the search in a graph, where there is one.
+	// Beam is the width of the search within each partition of an hnsw index.
 	Beam int
 
 	// Graph lets queries follow the links of a graph index. Walk, unless it is zero, then takes the place of the numbers

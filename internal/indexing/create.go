@@ -2,6 +2,7 @@ package indexing
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/adjoindb/adjoin/internal/fault"
@@ -45,7 +46,24 @@ func Create(
 	if unusable := snap.Rows() - int64(rowsOf(draft.Written)); unusable > 0 {
 		env.Notice("%s an unusable vector and will never match", work.Counted(unusable, "row has", "rows have"))
 	}
-	return job.finish(ctx, draft)
+	committed, err := job.finish(ctx, draft)
+	if err == nil {
+		suggestGraph(env, draft.Calibrated)
+	}
+	return committed, err
+}
+
+// suggestGraph tells the user where a graph index would be much faster than the one that was built.
+func suggestGraph(env work.Env, built index.Index) {
+	const muchFaster = 2
+	linkable, ok := built.(index.Linkable)
+	if !ok {
+		return
+	}
+	if times, bytes := linkable.LinksGain(); times >= muchFaster {
+		env.Notice("with %s, single queries would be an estimated %.0f times as fast, and the index %d MiB larger",
+			fault.Option("kind").Set("graph"), math.Floor(times), bytes>>20)
+	}
 }
 
 // Temporary builds an index of the default kind in scratch files, which last while it is reachable. It is calibrated
@@ -92,8 +110,8 @@ func (j *Job) draftAll(ctx context.Context) (*Draft, error) {
 
 // finish calibrates and commits a draft. On failure it removes the draft's new files.
 func (j *Job) finish(ctx context.Context, draft *Draft) (*table.Snapshot, error) {
-	err := fault.Guard(func() error {
-		_, err := j.Calibrate(ctx, draft, StoredKs)
+	err := fault.Guard(func() (err error) {
+		draft.Calibrated, err = j.Calibrate(ctx, draft, StoredKs)
 		return err
 	})
 	if err != nil {

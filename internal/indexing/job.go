@@ -131,6 +131,8 @@ type Draft struct {
 	Written []index.Segment
 	// Links is set by Calibrate, in a kind that has any.
 	Links *index.Links
+	// Calibrated is the draft as an open index, once it is ready to commit.
+	Calibrated index.Index
 }
 
 // newFiles names what was stored for the draft.

@@ -38,6 +38,10 @@ type Query struct {
 	// Top collects the best scores, with their positions.
 	Top topk.Reservoir
 
+	// Hidden, where Watches is set, collects the same of the rows that a visit's Members leaves out. Only codes of
+	// nibbles without finer ones do so.
+	Hidden  topk.Reservoir
+	Watches bool
 	// Exact is the query as the user gave it. Only Flat reads it.
 	Exact vector.Row
 	// Beam is the width of a graph search, at least 1. Only Graph reads it.

@@ -3,6 +3,7 @@ package quant
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/topk"
@@ -69,11 +70,15 @@ func (f *fastScan) run(visits []Visit) {
 }
 
 // packMembers returns a dense copy of the rows that a group of visits may find, or nil where making one would cost
-// more than it saves. Scanning the copy gives the same scores as scanning the whole.
+// more than it saves, or a query watches the others. Scanning the copy gives the same scores as scanning
+// the whole.
 func (f *fastScan) packMembers(whole *blockCodes, group []Visit) *Packed {
 	const copyCost = 32 // copying a row takes as long as scanning it so many times
 
 	members := group[0].Members
+	if slices.ContainsFunc(group, func(visit Visit) bool { return visit.Query.Watches }) {
+		return nil
+	}
 	cache := group[0].Packed
 	if cache != nil {
 		if packed := cache.Load(); packed != nil {
@@ -180,14 +185,29 @@ func (f *fastScan) scanPass(blocks *blockCodes, rows, members []uint32, pass []V
 			queries[i].Bias = queries[i].Bias[count:]
 			q := pass[i].Query
 			passed := s.passed[i][:count/simd.BlockRows]
+			clearSkipped(passed, rows[first:], &f.partition, q)
 			if members != nil {
+				if q.Watches && f.fine == nil {
+					f.keepHidden(q, passed, members[first/simd.BlockRows:], s.scores[i][:], rows[first:])
+				}
 				intersect(passed, members[first/simd.BlockRows:])
 			}
-			clearSkipped(passed, rows[first:], &f.partition, q)
 			if f.fine != nil {
 				f.rescore(&pass[i], passed, s.scores[i][:], rows[first:])
 			} else {
 				q.Top.PushPlaces(simd.Places(s.places[:], passed), s.scores[i][:], f.partition.First, rows[first:])
+			}
+		}
+	}
+}
+
+// keepHidden offers a query's Hidden the rows of a chunk that passed, and are no members.
+func (f *fastScan) keepHidden(q *Query, passed, members []uint32, scores []float32, rows []uint32) {
+	for block, word := range passed {
+		for word &^= members[block]; word != 0; word &= word - 1 {
+			i := block*simd.BlockRows + bits.TrailingZeros32(word)
+			if i < len(rows) {
+				q.Hidden.Push(topk.NewKey(scores[i], f.partition.First+rows[i]))
 			}
 		}
 	}

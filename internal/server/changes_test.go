@@ -111,3 +111,13 @@ func TestProblemsHaveTheKindsOfTheCommandLine(t *testing.T) {
 		}
 	}
 }
+
+// Its snapshot knows that it was prewarmed, which decides how a remote graph index is searched.
+func TestAnUnchangedVersionKeepsItsSnapshot(t *testing.T) {
+	f := start(t, 3, 2, nil)
+	served := must(f.table("t"))
+	before := served.latest.Load()
+	if after := must(served.refresh(t.Context())); after != before {
+		t.Error("the version was opened again")
+	}
+}

@@ -100,11 +100,13 @@ func (t *table) openLatest(ctx context.Context, old *version) (v *version, chang
 		return nil, false, err
 	}
 	v = newVersion(snap)
-	changed = old == nil || !v.is(old)
-	if changed && t.server.Prewarm {
+	if old != nil && v.is(old) {
+		return old, false, nil // with what it has prewarmed and planned
+	}
+	if t.server.Prewarm {
 		err = snap.Prewarm(ctx)
 	}
-	return v, changed, err
+	return v, true, err
 }
 
 // at returns the version that a number or a tag names, or the latest for the empty name.

@@ -59,6 +59,9 @@ type WatchedIndex struct {
 // OpenIndex opens one of the snapshot's indexes, or finds it in the cache. One whose files were written to is opened
 // again, so that what is read of them is checked again.
 func (s *Snapshot) OpenIndex(ctx context.Context, stored manifest.Index) (WatchedIndex, error) {
+	if held := s.prewarmed.Load(); held != nil && (*held)[stored.Model.Name].Index != nil {
+		return (*held)[stored.Model.Name], nil
+	}
 	key := store.Key{Object: s.objects.URI(stored.Model.Name), Part: "index"}
 	for _, segment := range stored.Segments {
 		key.Part += segment.Name
@@ -100,6 +103,7 @@ func (s *Snapshot) loadIndex(ctx context.Context, stored manifest.Index) (Watche
 // Prewarm loads all that every index needs to find candidates.
 func (s *Snapshot) Prewarm(ctx context.Context, env work.Env) error {
 	var loaded int64
+	held := map[string]WatchedIndex{}
 	for _, stored := range s.Indexes {
 		if !stored.Built() {
 			continue
@@ -113,8 +117,11 @@ func (s *Snapshot) Prewarm(ctx context.Context, env work.Env) error {
 			return err
 		}
 		loaded += bytes
+		if stored.Links != nil && s.objects.Remote("") {
+			held[stored.Model.Name] = opened
+		}
 	}
-	s.prewarmed.Store(true)
+	s.prewarmed.Store(&held)
 	if _, most := store.CacheBytes(); loaded > most && s.objects.Remote("") {
 		env.Notice("the partitions of %s take %d MiB, and the cache holds %d: raise %s to keep them all",
 			s.Name, loaded>>20, most>>20, fault.Option("memory"))
@@ -124,7 +131,7 @@ func (s *Snapshot) Prewarm(ctx context.Context, env work.Env) error {
 
 // IndexesAtHand reports whether they are on disk, or the user has had them loaded. It does not ask the cache, so that
 // a plan may depend on it.
-func (s *Snapshot) IndexesAtHand() bool { return !s.objects.Remote("") || s.prewarmed.Load() }
+func (s *Snapshot) IndexesAtHand() bool { return !s.objects.Remote("") || s.prewarmed.Load() != nil }
 
 // verifyIndexFile reads one of an index's files whole, and checks its checksums.
 func verifyIndexFile(ctx context.Context, st store.Store, file manifest.File) error {

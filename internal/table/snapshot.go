@@ -23,8 +23,9 @@ type Snapshot struct {
 	objects store.Objects
 	// live is the rows that are not deleted.
 	live *Domain
-	// prewarmed is set by Prewarm.
-	prewarmed atomic.Bool
+	// prewarmed is set by Prewarm. It has the remote indexes with links, by their models' names, whose copies on disk
+	// must outlast the cache.
+	prewarmed atomic.Pointer[map[string]WatchedIndex]
 }
 
 // Latest opens the newest version. A right guess at its number saves a round trip; 0 is no guess.

@@ -2,6 +2,7 @@ package large
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/adjoindb/adjoin"
@@ -96,5 +97,30 @@ func TestRangeSearchFindsThePairsOfAClump(t *testing.T) {
 	recall := f.Oracle(adjoin.L2, clump).RecallWithin(result, bound)
 	if result.Stats.Rows < 1000 || !recall.Meets(DefaultRecall) {
 		t.Errorf("found %d pairs, a recall of %v", result.Stats.Rows, recall)
+	}
+}
+
+// A recommender blocks what a user has seen, which is just the rows that would be found.
+func TestBlockingTheNearestRowsKeepsRecall(t *testing.T) {
+	t.Parallel()
+	const rows = 12_000
+	data := Clustered(Seeded(22), rows+60, 48, 1, 0)
+	queries := data[rows:]
+	for _, kind := range []string{"rq", "graph"} {
+		f := NewFixture(t, data[:rows]).Index(adjoin.IndexOptions{Kind: kind})
+		var seen []uint64
+		for _, neighbors := range f.Search(queries, adjoin.SearchOptions{K: 40, Exact: true}).Neighbors {
+			seen = append(seen, RowIDs(neighbors)...)
+		}
+		slices.Sort(seen)
+		unseen := func(id int) bool {
+			_, found := slices.BinarySearch(seen, uint64(id))
+			return !found
+		}
+		options := adjoin.SearchOptions{BlockRows: adjoin.NewRowSet(seen...)}
+		if plan := f.Oracle(adjoin.L2, queries).Among(unseen).WantRecall(options).Stats.Plan; plan != "index" {
+			t.Errorf("the plan is %s", plan)
+		}
+		f.WantOneAnswer(queries[:10], options)
 	}
 }

@@ -1,6 +1,7 @@
 package large
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"testing"
@@ -102,8 +103,18 @@ func TestAGraphIsAuditedAndReplayed(t *testing.T) {
 	}
 
 	settings := f.Search(like[:1], adjoin.SearchOptions{}).Stats.Settings
+	lost := settings
+	lost.Class = 0
+	lost.Walk.Steps = 1
+	f.Oracle(adjoin.L2, unlike).WantRecall(adjoin.SearchOptions{Settings: &lost})
+	lost.Way = "Graph"
+	_, err := f.Latest().Search(t.Context(), like, adjoin.SearchOptions{Settings: &lost})
+	if !errors.Is(err, adjoin.ErrOption) {
+		t.Errorf("an unknown way gave %v", err)
+	}
+
 	f.Index(adjoin.IndexOptions{})
-	_, err := f.Latest().Search(t.Context(), like[:1], adjoin.SearchOptions{Settings: &settings})
+	_, err = f.Latest().Search(t.Context(), like[:1], adjoin.SearchOptions{Settings: &settings})
 	if err == nil || !strings.Contains(err.Error(), "another kind of index") {
 		t.Errorf("a walk without links gave %v", err)
 	}

@@ -160,15 +160,15 @@ func (x *partitioned) byClass(
 	return byClass, err
 }
 
-// graphBeams are the widths at which an hnsw index is surveyed. Its search finds other rows at each, so each needs a
+// hnswBeams are the widths at which an hnsw index is surveyed. Its search finds other rows at each, so each needs a
 // scan of its own.
-var graphBeams = []int{10, 14, 20, 28, 40, 64, 100, 160, 300, 640}
+var hnswBeams = []int{10, 14, 20, 28, 40, 64, 100, 160, 300, 640}
 
 // curves runs the survey, and returns the curve of all its examples for each k.
 func (v *survey) curves(ctx context.Context, env work.Env) ([]curve, error) {
 	beams := []int{0}
 	if v.index.Kind == kindHNSW {
-		beams = graphBeams
+		beams = hnswBeams
 	}
 	curves := make([]curve, len(v.ks))
 	for _, beam := range beams {

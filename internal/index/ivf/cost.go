@@ -51,6 +51,7 @@ func (x *partitioned) refined(rule index.Rule, k int) int {
 }
 
 // Probing and walking are compared by the mean of a query's time alone, when it waits for memory, and in a batch.
+// The constants below were fitted to glosses and terms on a Zen 5.
 
 // probingCost is for an unfiltered query that follows a rule, after routing.
 func (x *partitioned) probingCost(rule index.Rule, k int) float64 {

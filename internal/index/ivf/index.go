@@ -63,7 +63,7 @@ func (family) Open(
 	x.whole = x.wholeScope()
 	x.describe()
 	if x.Kind == kindGraph {
-		return &linked{partitioned: x}, nil
+		return &linked{partitioned: x, opening: make(chan struct{}, 1)}, nil
 	}
 	return x, nil
 }

@@ -2,7 +2,6 @@ package ivf
 
 import (
 	"context"
-	"sync"
 	"sync/atomic"
 
 	"github.com/adjoindb/adjoin/internal/index"
@@ -17,9 +16,9 @@ type linked struct {
 	objects store.Objects
 	links   index.Links
 
-	// graph is opened by the first walk, under opening.
+	// graph is opened by the first walk, which puts a token in opening meanwhile.
 	graph   atomic.Pointer[graph.Graph]
-	opening sync.Mutex
+	opening chan struct{}
 }
 
 func (x *linked) UseLinks(objects store.Objects, links index.Links) {
@@ -35,8 +34,12 @@ func (x *linked) openGraph(ctx context.Context) (*graph.Graph, error) {
 	if g := x.graph.Load(); g != nil {
 		return g, nil
 	}
-	x.opening.Lock()
-	defer x.opening.Unlock()
+	select {
+	case x.opening <- struct{}{}:
+		defer func() { <-x.opening }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
 	if g := x.graph.Load(); g != nil {
 		return g, nil
 	}

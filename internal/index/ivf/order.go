@@ -12,6 +12,8 @@ type order struct {
 	walk index.Walk
 	// farthest is the score of its k-th best row beyond which it is unlike its class after all.
 	farthest float32
+	// telltale is from telltaleHidden.
+	telltale int
 	// These are as in index.Found.
 	unlike      bool
 	declined    bool
@@ -43,6 +45,7 @@ func (x *partitioned) probingOrder(pass *index.Pass, r *route) order {
 		return o
 	}
 	o.rule = *rule
+	o.telltale = x.telltaleHidden(r, pass.K)
 	if !o.unlike {
 		c := &x.Classes[number-1]
 		o.farthest = x.farthest(c, r, pass.K)
@@ -68,6 +71,10 @@ func (p *prober) begin(query int, o order) {
 	r, state := &p.routes[query], &p.states[query]
 	p.orders[query] = o
 	state.Beam = o.rule.Beam
+	state.Watches = o.telltale > 0
+	if state.Watches {
+		state.Hidden.Reset(o.telltale)
+	}
 	if o.declined {
 		state.Top.Reset(0)
 		return

@@ -55,7 +55,9 @@ func (p *prober) followRules(ctx context.Context) error {
 	}
 	for query := range p.queries {
 		if p.states[query].Top.Len() > 0 && !p.orders[query].walks() {
-			p.declineIfFar(query, p.applyMargin(query))
+			kth := p.applyMargin(query)
+			p.declineIfHidden(query, kth)
+			p.declineIfFar(query, kth)
 		}
 	}
 	return p.deepen(ctx)

@@ -105,7 +105,7 @@ func (r *route) remove(partition int) {
 
 // argMin returns the first partition with the least priority.
 func (r *route) argMin() int {
-	const fewRemoved = 10
+	const fewRemoved = 10 // whole passes cost about as much as making least
 	if r.removed < fewRemoved {
 		return simd.ArgMin(r.priorities)
 	}

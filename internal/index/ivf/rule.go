@@ -100,14 +100,14 @@ func (x *partitioned) extrapolate(rule index.Rule, calibratedK, k int) index.Rul
 }
 
 func (x *partitioned) Replay(rule index.Rule, k int) (index.Rule, bool) {
-	graph := x.Kind == kindHNSW
-	if rule.Probes == 0 || rule.Graph || (rule.Beam > 0) != graph {
+	hnsw := x.Kind == kindHNSW
+	if rule.Probes == 0 || rule.Graph || (rule.Beam > 0) != hnsw {
 		return rule, false
 	}
 	if x.Classes == nil {
 		rule.Class = 0
 	}
-	if graph {
+	if hnsw {
 		rule.Beam = min(max(rule.Beam, k), x.info.Rows)
 	}
 	return rule, true

@@ -14,7 +14,7 @@ import (
 )
 
 // A query walks only where its scope has at least so much of the index's rows, and its home is at most so empty.
-// Otherwise most steps would be spent on rows that it may not find.
+// Otherwise most steps would be spent on rows that it may not find. Both are cautious, and were not tuned.
 const (
 	leastWalkedShare    = 0.25
 	mostWalkedEmptiness = 0.5
@@ -25,6 +25,10 @@ func (x *linked) Candidates(
 ) (index.Work, error) {
 	if !slices.ContainsFunc(queries, func(q *index.Query) bool { return q.Pass.Rule.Graph }) {
 		return x.partitioned.Candidates(ctx, env, queries, deliver)
+	}
+	if x.remote && x.graph.Load() == nil {
+		bytes := x.links.Size + int64(x.info.Rows)*int64(x.info.VectorBytes)
+		env.Notice("the settings walk through the index, so %d MiB of it are first copied to scratch files", bytes>>20)
 	}
 	g, err := x.openGraph(ctx)
 	if err != nil {
@@ -56,6 +60,7 @@ func (x *partitioned) walking(o order, r *route, k int) order {
 	walk.K = min(max(walk.K, k), r.masks.rows)
 	walk.Steps = int(min(float64(walk.Steps)/share, math.MaxInt32))
 	o.walk = walk
+	o.telltale = 0 // it passes through hidden rows, and goes as far as its members need
 	o.rule = index.Rule{Probes: walk.Probes, MaxProbes: walk.Probes, Refine: 1}
 	return o
 }
@@ -84,7 +89,7 @@ func (w *walks) run(ctx context.Context, p *prober, g *graph.Graph, found []inde
 	for query := range p.queries {
 		if o := &p.orders[query]; o.walks() {
 			w.waiting.Values = append(w.waiting.Values, uint64(p.routes[query].home)<<32|uint64(query))
-			hits += o.walk.K
+			hits += min(o.walk.K, p.queries[query].Pass.K)
 		}
 	}
 	w.waiting.SortByHigh()
@@ -116,7 +121,12 @@ func (w *walks) release() {
 func (w *walks) start(p *prober, g *graph.Graph, query int) {
 	const dotUnit = 0.5 // of the noise, which gives Reach about the values that it has under cosine
 	x, r, state := p.index, &p.routes[query], &p.states[query]
-	q := graph.Query{Walk: p.orders[query].walk, Codes: state, Scoring: x.scoring(state.Exact), Entries: state.Top.Keys()}
+	q := graph.Query{
+		Walk:    p.orders[query].walk,
+		Codes:   state,
+		Scoring: x.scoring(state.Exact),
+		Entries: state.Top.Keys(),
+	}
 	if x.router.innerProduct {
 		q.Unit = dotUnit * x.noise(r.home, 0)
 	}

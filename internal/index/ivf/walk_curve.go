@@ -58,7 +58,8 @@ func (c *walkCurve) cheapest(recall float64) (index.Walk, float64) {
 		return index.Walk{}, math.Inf(1)
 	}
 	p := c.point(i)
-	return index.Walk{K: c.K, Probes: p.probes, Reach: p.reach, Tilt: p.tilt, Pivot: c.Pivot, Steps: p.steps}, float64(p.cost)
+	walk := index.Walk{K: c.K, Probes: p.probes, Reach: p.reach, Tilt: p.tilt, Pivot: c.Pivot, Steps: p.steps}
+	return walk, float64(p.cost)
 }
 
 // cheapestWalk is cheapest on the first of some curves that is for at least k neighbours.

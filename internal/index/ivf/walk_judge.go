@@ -14,7 +14,8 @@ var walkTilts = []float32{0, 0.05, 0.1, 0.2, 0.4}
 // band of them evidently has many more misses: classes are drawn for probing, and walks may fail elsewhere.
 type walkJudge struct {
 	*walkSurvey
-	errors float64
+	// margin is by how many standard errors the recall must exceed a target.
+	margin float64
 	// pivot is the median of the k-th scores.
 	pivot float32
 	// bands lists examples that are next to each other in some trait, or in their k-th scores.
@@ -24,8 +25,8 @@ type walkJudge struct {
 }
 
 // newWalkJudge takes a survey that has run once.
-func newWalkJudge(v *walkSurvey, errors float64) *walkJudge {
-	j := &walkJudge{walkSurvey: v, errors: errors, hits: make([]float64, len(v.examples))}
+func newWalkJudge(v *walkSurvey, margin float64) *walkJudge {
+	j := &walkJudge{walkSurvey: v, margin: margin, hits: make([]float64, len(v.examples))}
 	j.pivot = slices.Sorted(slices.Values(v.kths))[len(v.kths)/2]
 	j.addBands(func(example int) float32 { return v.kths[example] })
 	for trait := range traitCount {
@@ -62,7 +63,8 @@ func (j *walkJudge) addPoints(points []walkPoint, probes int) []walkPoint {
 		best := -infinity
 		for rung := range reachRungs - slices.Max(raised) {
 			p := walkPoint{probes: probes, reach: reachAt(rung), tilt: tilt, steps: j.mostSteps}
-			if p.recall = j.recallAt(rung, raised, best); gains(p.recall, best) {
+			p.recall = j.recallAt(rung, raised, best)
+			if gains(p.recall, best) {
 				p.cost = j.costAt(rung, raised, probes)
 				points = append(points, p)
 				best = p.recall
@@ -75,8 +77,8 @@ func (j *walkJudge) addPoints(points []walkPoint, probes int) []walkPoint {
 	return points
 }
 
-// recallAt returns the recall where each example goes to a rung, and so many rungs beyond it. If that is no gain over
-// another, it may return any that is none.
+// recallAt returns the recall where each example goes to a rung, and so many rungs beyond it. It stops looking at
+// bands once the recall is too low to be a gain over another.
 func (j *walkJudge) recallAt(rung int, raised []int, other float32) float32 {
 	var all moments
 	for i := range j.trails {
@@ -84,7 +86,7 @@ func (j *walkJudge) recallAt(rung int, raised []int, other float32) float32 {
 		all.add(j.hits[i])
 	}
 	k := float64(j.k)
-	recall := float32((all.mean() - j.errors*all.standardError() - assumedMisses/all.count) / k)
+	recall := float32((all.mean() - j.margin*all.standardError() - assumedMisses/all.count) / k)
 	for _, band := range j.bands {
 		if !gains(recall, other) {
 			break
@@ -110,8 +112,8 @@ func (j *walkJudge) costAt(rung int, raised []int, probes int) float32 {
 // bandMisses returns the least misses that a target must allow for a band to be within its bounds.
 func (j *walkJudge) bandMisses(band []int) float64 {
 	const (
-		mostTimes = 1.4 // the misses of the target that a band may have
-		evident   = 2   // standard errors, since there are many bands
+		mostTimes = 1.4 // the misses of the target that a band may have: 0.93 for 0.95
+		evident   = 2   // standard margin, since there are many bands
 	)
 	var m moments
 	for _, i := range band {

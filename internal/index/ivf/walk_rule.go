@@ -6,12 +6,14 @@ import (
 	"math"
 
 	"github.com/adjoindb/adjoin/internal/index"
+	"github.com/adjoindb/adjoin/internal/index/graph"
+	"github.com/adjoindb/adjoin/internal/quant"
 	"github.com/adjoindb/adjoin/internal/work"
 )
 
 // Ways lets each class take its own cheaper way, so that walking is never dearer for an unfiltered query.
 func (x *linked) Ways(scope index.Scope, rule index.Rule, k int) index.Ways {
-	// A scope with one row in n of the index's makes a walk n to this power times as long.
+	// A scope with one row in n of the index's makes a walk n to this power times as long, as a greater k would.
 	const sparsenessPower = 0.8
 	ways := index.Ways{Walking: math.Inf(1), Rule: rule}
 	if rule.Class == 0 {
@@ -33,10 +35,10 @@ func (x *linked) Ways(scope index.Scope, rule index.Rule, k int) index.Ways {
 }
 
 func (x *linked) Replay(rule index.Rule, k int) (index.Rule, bool) {
-	graph := rule.Graph
+	walks := rule.Graph
 	rule.Graph = false
 	rule, fits := x.partitioned.Replay(rule, k)
-	rule.Graph = graph
+	rule.Graph = walks
 	return rule, fits
 }
 
@@ -60,6 +62,9 @@ func (x *linked) Tune(
 		rule.Walk = walk
 	}
 	rule.Graph = class != 0 || rule.Walk.Probes > 0
+	if rule.Graph {
+		rule.Target = recall // for the deep search of a lost walk
+	}
 	return rule, nil
 }
 
@@ -75,4 +80,18 @@ func (x *linked) Explain(scope index.Scope, rule index.Rule) []index.Step {
 		rule.Walk.Reach, rule.Walk.K)
 	steps[len(steps)-1].Text = fmt.Sprintf("the nearest %d", rule.Walk.Probes)
 	return append(steps, index.Step{Name: "walk", Text: walk})
+}
+
+// LinksGain goes by the candidates that probing refines: on the benchmark's data sets, a walk takes one or two steps
+// for each.
+func (x *partitioned) LinksGain() (times float64, bytes int64) {
+	const k, recall, probes, stepsPerRefined = 10, 0.95, 4, 1.7
+	rule, reached := x.calibrated(x.Calibration, k, recall)
+	if !reached || x.Kind != kindRQ || x.Bits != 1 || x.Lean {
+		return 0, 0
+	}
+	entries := x.scanningCost(probes, probes*float64(x.info.Rows)/float64(x.Partitions()))
+	walking := entries + stepsPerRefined*float64(x.refined(rule, k))*x.stepCost()
+	times = (x.routeCost() + x.probingCost(rule, k)) / (x.routeCost() + walking)
+	return times, int64(x.info.Rows) * int64(graph.NodeBytes(x.codec.(*quant.RaBitQ)))
 }

@@ -66,8 +66,8 @@ func (v *walkSurvey) neighborsOf(example *index.Example) (neighbors, copies []to
 	return neighbors[:min(len(neighbors), v.k)], example.Neighbors[:example.Copies]
 }
 
-// curve runs the survey. Recall must exceed a target by so many standard errors.
-func (v *walkSurvey) curve(ctx context.Context, env work.Env, errors float64) (walkCurve, error) {
+// curve runs the survey. Recall must exceed a target by margin standard errors.
+func (v *walkSurvey) curve(ctx context.Context, env work.Env, margin float64) (walkCurve, error) {
 	v.traits = make([]traits, len(v.examples))
 	v.kths = make([]float32, len(v.examples))
 	v.trails = make([]trail, len(v.examples))
@@ -78,7 +78,7 @@ func (v *walkSurvey) curve(ctx context.Context, env work.Env, errors float64) (w
 			return walkCurve{}, err
 		}
 		if judge == nil {
-			judge = newWalkJudge(v, errors)
+			judge = newWalkJudge(v, margin)
 		}
 		points = judge.addPoints(points, probes)
 	}
@@ -160,14 +160,14 @@ func (v *walkSurvey) trace(walker *graph.Walker, locate locator, number int) err
 
 // surveyWalks returns the curve of some examples' walks for k.
 func (x *linked) surveyWalks(
-	ctx context.Context, env work.Env, examples []index.Example, k int, errors float64, asStrangers bool,
+	ctx context.Context, env work.Env, examples []index.Example, k int, margin float64, asStrangers bool,
 ) (walkCurve, error) {
 	const fewestSteps, stepsPerNeighbor = 512, 16
 	// Beyond so many, it would be cheaper to scan an eighth of the index.
 	affordable := x.scanningCost(float64(x.Partitions())/8, float64(x.info.Rows)/8) / x.stepCost()
 	v := &walkSurvey{index: x, examples: examples, k: k, asStrangers: asStrangers}
 	v.mostSteps = max(fewestSteps, stepsPerNeighbor*k, int(math.Ceil(affordable)))
-	return v.curve(ctx, env, errors)
+	return v.curve(ctx, env, margin)
 }
 
 // CalibrateWalks gives each class the curves of the examples that are in it.
@@ -188,10 +188,10 @@ func (x *linked) CalibrateWalks(ctx context.Context, env work.Env, examples []in
 			members = slices.DeleteFunc(members, isRow)
 		}
 		// The sampling errors of the classes partly cancel.
-		errors := x.errorMargin() * math.Sqrt(float64(len(members))/float64(len(examples)))
+		margin := x.errorMargin() * math.Sqrt(float64(len(members))/float64(len(examples)))
 		for _, k := range ks {
 			if len(members) >= fewestInClass {
-				curve, err := x.surveyWalks(ctx, env, members, k, errors, true)
+				curve, err := x.surveyWalks(ctx, env, members, k, margin, true)
 				if err != nil {
 					return err
 				}
