@@ -182,5 +182,6 @@ var searchOptions = []Option{
 		Name: "prewarm", In: Join | Search,
 		Value: boolean.at(func(r *Request) *bool { return &r.Prewarm }),
 		Help:  "first load all partitions, in a few large reads",
+		Doc:   "First load all partitions, in a few large reads. A graph index on S3 walks only then.",
 	},
 }
