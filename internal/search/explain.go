@@ -89,7 +89,8 @@ func (p *Plan) way(linked index.Linked) string {
 	if math.IsInf(ways.Walking, 1) {
 		return way + "no walk is known to be cheaper for this k, recall and filter"
 	}
-	return way + fmt.Sprintf("walking costs about %.0f µs a query, and probing %.0f µs", ways.Walking/1000, ways.Probing/1000)
+	return fmt.Sprintf("%swalking costs about %.0f µs a query, and probing %.0f µs",
+		way, ways.Walking/1000, ways.Probing/1000)
 }
 
 // reason says why the plan was chosen.

@@ -100,7 +100,7 @@ func (st *stages) do(ctx context.Context, which stage, groups [][]*query) error 
 }
 
 // searchIndex offers queries the index's candidates. It returns those that need an exact scan after all.
-func (st *stages) searchIndex(ctx context.Context, pass *index.Pass, queries []*query) (unanswered []*query, err error) {
+func (st *stages) searchIndex(ctx context.Context, pass *index.Pass, queries []*query) (rest []*query, err error) {
 	if len(queries) == 0 {
 		return nil, nil
 	}
@@ -115,13 +115,13 @@ func (st *stages) searchIndex(ctx context.Context, pass *index.Pass, queries []*
 		}
 	}
 	if len(declined) > 0 {
-		unanswered, err = st.searchDeeply(ctx, pass, declined)
+		rest, err = st.searchDeeply(ctx, pass, declined)
 	}
 	st.counters.indexedQueries += len(queries)
 	for _, q := range queries {
 		st.counters.probes += q.probes
 	}
-	return unanswered, err
+	return rest, err
 }
 
 // scan runs an exact stage. Without keys there is one group, which other searches of the domain may join.

@@ -130,7 +130,8 @@ func (k productKernels) product(out []float32, rows []word, scales []float32, m 
 			multiply := func(kernel productKernel, first, end int) {
 				if first < end {
 					panels := m.panels[first*m.words : end*m.words]
-					kernel(&rows[r*m.words], &scales[r], panels, &m.Bias[first], &m.units[first], &out[r*stride+first], m.words, stride)
+					scores := &out[r*stride+first]
+					kernel(&rows[r*m.words], &scales[r], panels, &m.Bias[first], &m.units[first], scores, m.words, stride)
 				}
 			}
 			middle := first

@@ -18,7 +18,8 @@ func init() { ivf.WalkWherePossible = true }
 // graphTable has two segments.
 func graphTable(t *testing.T) (f *Fixture, queries [][]float32) {
 	data := Clustered(Seeded(80), 1060, 12, 6, 1)
-	return NewFixture(t, data[:1000]).Index(adjoin.IndexOptions{Kind: "graph"}).Append(data[1000:1040]).Optimize(), data[1040:]
+	f = NewFixture(t, data[:1000]).Index(adjoin.IndexOptions{Kind: "graph"})
+	return f.Append(data[1000:1040]).Optimize(), data[1040:]
 }
 
 func TestAGraphOnS3WalksOnlyOncePrewarmed(t *testing.T) {

@@ -25,8 +25,8 @@ func reachAt(rung int) float32 { return leastReach + reachStep*float32(rung) }
 // walkStarts is the ladder of a walk's Probes.
 var walkStarts = []int{1, 2, 4, 8}
 
-// walkSurvey learns what every walk for one k would achieve. Each example walks once from each of walkStarts, and pauses
-// at each rung of reach.
+// walkSurvey learns what every walk for one k would achieve. Each example walks once from each of walkStarts, and
+// pauses at each rung of reach.
 type walkSurvey struct {
 	index    *linked
 	examples []index.Example
