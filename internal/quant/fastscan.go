@@ -194,9 +194,12 @@ func (f *fastScan) scanPass(blocks *blockCodes, rows, members []uint32, pass []V
 			}
 			if f.fine != nil {
 				f.rescore(&pass[i], passed, s.scores[i][:], rows[first:])
-			} else {
-				q.Top.PushPlaces(simd.Places(s.places[:], passed), s.scores[i][:], f.partition.First, rows[first:])
+				continue
 			}
+			if q.Top.Len() == 0 {
+				s.narrow(&q.Top, passed, s.scores[i][:])
+			}
+			q.Top.PushPlaces(simd.Places(s.places[:], passed), s.scores[i][:], f.partition.First, rows[first:])
 		}
 	}
 }

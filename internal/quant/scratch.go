@@ -21,6 +21,7 @@ type Scratch struct {
 	scores passScores
 	passed [simd.ScanQueries][chunkBlocks]uint32
 	places [chunkRows]uint16
+	within [chunkBlocks]uint32
 	// counting is 0, 1, 2 and so on.
 	counting []uint32
 

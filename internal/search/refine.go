@@ -130,6 +130,7 @@ func (r *refiner) scoreChunk(
 			if len(rest) > valuesAhead {
 				coming := queries[queryOf(rest[valuesAhead])]
 				simd.Prefetch(vector.Bytes(coming.Values[:min(len(row.Values), mostPrefetchedValues)]))
+				coming.best.Prefetch()
 			}
 			queries[queryOf(rest[0])].offer(metric, &row)
 		}

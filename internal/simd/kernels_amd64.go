@@ -134,6 +134,30 @@ func scan8AVX512(args *byte, codes []byte, scales []float32, tableBytes int)
 func scanAloneAVX512(args *byte, codes []byte, scales []float32, tableBytes int)
 
 //go:noescape
+func squaredDistanceAVX512(q []float32, x []float32, scale float32) float32
+
+//go:noescape
+func multiplyAVX512(x []float32, factors []float32)
+
+//go:noescape
+func butterflyAVX512(a []float32, b []float32)
+
+//go:noescape
+func hadamard64AVX512(x []float32)
+
+//go:noescape
+func hadamard256AVX512(x []float32)
+
+//go:noescape
+func signTablesAVX512(tables []byte, x []float32, scale float32, middle float32)
+
+//go:noescape
+func argMinAVX512(x []float32) int
+
+//go:noescape
+func atMostAVX512(masks []uint32, x []float32, limit float32)
+
+//go:noescape
 func placesAVX512(places *uint16, masks []uint32) int
 
 //go:noescape

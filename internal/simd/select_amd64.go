@@ -53,7 +53,7 @@ func avx2() kernels {
 	}
 }
 
-// avx512 replaces the kernels that memory does not limit. Its results have the bits of AVX2's.
+// avx512 replaces the kernels that queries spend most on. Its results have the bits of AVX2's.
 func avx512() kernels {
 	pairs := productKernels{
 		tileColumns: BlockRows,
@@ -71,6 +71,14 @@ func avx512() kernels {
 	}
 	k := avx2()
 	k.name = "avx512"
+	k.squaredDistance = squaredDistanceAVX512
+	k.multiply = withTail(multiplyAVX512, multiplyAVX2)
+	k.butterfly = withTail(butterflyAVX512, butterflyAVX2)
+	k.hadamard64 = hadamard64AVX512
+	k.hadamard256 = hadamard256AVX512
+	k.argMin = argMinAVX512
+	k.atMost = atMostAVX512
+	k.signTables = signTablesAVX512
 	k.scan = scanAVX512
 	k.scanBlock = scanBlockAVX512
 	k.product = pairs.product

@@ -3,7 +3,7 @@
 package simd
 
 // neonStep is how many values the NEON kernels take at once. The portable ones finish a vector.
-const neonStep = 16
+const neonStep = wholeStep
 
 // available needs no check, as every arm64 CPU that runs Go has NEON.
 func available() []kernels { return []kernels{portable, neon()} }
@@ -64,17 +64,6 @@ func neon() kernels {
 func scanEachNEON(codes []byte, scales []float32, queries []ScanQuery) {
 	for i := range queries {
 		scanNEON(codes, scales, &queries[i])
-	}
-}
-
-// withTail returns a kernel that gives whole as many steps of values as there are, and tail the rest.
-func withTail(whole, tail func(a, b []float32)) func(a, b []float32) {
-	return func(a, b []float32) {
-		n := len(a) &^ (neonStep - 1)
-		if n > 0 {
-			whole(a[:n], b)
-		}
-		tail(a[n:], b[n:])
 	}
 }
 

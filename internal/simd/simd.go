@@ -23,6 +23,7 @@ type kernels struct {
 	halfToFloat     func(dst []float32, src []uint16)
 	butterfly       func(a, b []float32)
 	hadamard64      func(x []float32) // transforms each run of 64 values
+	hadamard256     func(x []float32) // likewise, unless nil
 	prefetch        func(data []byte)
 
 	// Selection.
@@ -89,8 +90,12 @@ func Butterfly(a, b []float32) { active.butterfly(a, b[:len(a)]) }
 
 // Hadamard applies the unnormalised Walsh-Hadamard transform to x, whose length is a power of two from 64.
 func Hadamard(x []float32) {
-	active.hadamard64(multipleOf(64, x))
-	for half := 64; half < len(x); half *= 2 {
+	transform, run := active.hadamard64, 64
+	if active.hadamard256 != nil && len(x) >= 256 {
+		transform, run = active.hadamard256, 256
+	}
+	transform(multipleOf(run, x))
+	for half := run; half < len(x); half *= 2 {
 		for at := 0; at < len(x); at += 2 * half {
 			Butterfly(x[at:at+half], x[at+half:])
 		}

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"unsafe"
+
+	"github.com/adjoindb/adjoin/internal/simd"
 )
 
 // Hit is a row and its distance.
@@ -27,6 +30,8 @@ type Best struct {
 	// limit has the bits of a float32. It is read without the lock, so that most hits are turned away cheaply.
 	limit atomic.Uint32
 	floor float32
+	// first is the start of the memory that Reset was given.
+	first []byte
 
 	mu sync.Mutex
 	k  int
@@ -41,7 +46,10 @@ type Best struct {
 func (b *Best) Reset(k int, floor, ceiling float32, buffer []Hit) {
 	b.k = k
 	b.floor = floor
+	const mostPrefetched = 16
 	b.hits = buffer[:0]
+	firstBytes := min(cap(buffer), mostPrefetched) * int(unsafe.Sizeof(Hit{}))
+	b.first = unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(buffer))), firstBytes)
 	b.ascending = true
 	b.setLimit(ceiling)
 }
@@ -50,6 +58,9 @@ func (b *Best) Reset(k int, floor, ceiling float32, buffer []Hit) {
 func (b *Best) Limit() float32 { return math.Float32frombits(b.limit.Load()) }
 
 func (b *Best) setLimit(distance float32) { b.limit.Store(math.Float32bits(distance)) }
+
+// Prefetch hints that a hit will soon be pushed, where the first few are kept. It is safe beside pushes.
+func (b *Best) Prefetch() { simd.Prefetch(b.first) }
 
 // Push offers a hit.
 func (b *Best) Push(hit Hit) {

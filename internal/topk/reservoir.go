@@ -91,6 +91,9 @@ func (r *Reservoir) Drop(limit float32) {
 	}
 }
 
+// Size returns how many keys it keeps.
+func (r *Reservoir) Size() int { return r.size }
+
 // Len returns how many keys it holds for now, which may be more than its size.
 func (r *Reservoir) Len() int { return r.count }
 

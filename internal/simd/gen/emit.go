@@ -144,7 +144,7 @@ func each(n reg.Register, unroll int, body func(copyIndex int, a access)) {
 func repeat(n reg.Register, step int, body func()) {
 	Label("repeat")
 	body()
-	SUBQ(U8(step), n)
+	SUBQ(I32(step), n)
 	JG(LabelRef("repeat"))
 }
 

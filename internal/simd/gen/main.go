@@ -81,6 +81,7 @@ func main() {
 	}
 	scan("scanAloneAVX2", 1, false)
 	wideScans()
+	wideVectors()
 
 	places()
 	split()

@@ -47,13 +47,17 @@ func argMin() {
 		ADDQ(U32(4*laneBytes), x)
 	})
 	VBROADCASTSS(fold(least, VMINPS), least)
+	findFirst(func(values Mem) reg.GPVirtual { return compare32(compareEqual, values, least) })
+}
 
-	x = base("x")
+// findFirst ends an argMin. matches returns a bit for each of 32 values that is the least, and sets the flags by that.
+func findFirst(matches func(values Mem) reg.GPVirtual) {
+	x := base("x")
 	n := length("x")
 	index := GP64()
 	XORQ(index, index)
 	Label("find")
-	mask := compare32(compareEqual, Mem{Base: x, Index: index, Scale: 4}, least)
+	mask := matches(Mem{Base: x, Index: index, Scale: 4})
 	JNZ(LabelRef("found"))
 	ADDQ(U8(blockRows), index)
 	CMPQ(index, n)

@@ -8,7 +8,11 @@ import (
 
 // sumOfProducts emits the rest of a kernel that returns the sum of the products of the pairs that factors yields.
 func sumOfProducts(n reg.Register, factors func(a access) (x, y reg.VecVirtual)) {
-	sums := []reg.VecVirtual{zero(), zero(), zero(), zero()}
+	addUp([]reg.VecVirtual{zero(), zero(), zero(), zero()}, n, factors)
+}
+
+// addUp is sumOfProducts from four sums that may have begun.
+func addUp(sums []reg.VecVirtual, n reg.Register, factors func(a access) (x, y reg.VecVirtual)) {
 	each(n, len(sums), func(c int, a access) {
 		x, y := factors(a)
 		VFMADD231PS(x, y, sums[c])
