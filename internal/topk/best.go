@@ -9,7 +9,6 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/adjoindb/adjoin/internal/simd"
 )
@@ -48,8 +47,7 @@ func (b *Best) Reset(k int, floor, ceiling float32, buffer []Hit) {
 	b.floor = floor
 	const mostPrefetched = 16
 	b.hits = buffer[:0]
-	firstBytes := min(cap(buffer), mostPrefetched) * int(unsafe.Sizeof(Hit{}))
-	b.first = unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(buffer))), firstBytes)
+	b.first = bytesOf(buffer[:min(cap(buffer), mostPrefetched)])
 	b.ascending = true
 	b.setLimit(ceiling)
 }

@@ -85,3 +85,9 @@ func asIntegers(keys []Key) []uint64 {
 func asKeys(values []uint64) []Key {
 	return unsafe.Slice((*Key)(unsafe.SliceData(values)), len(values))
 }
+
+// bytesOf returns the memory of some values.
+func bytesOf[T Key | Hit](values []T) []byte {
+	var one T
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(values))), len(values)*int(unsafe.Sizeof(one)))
+}

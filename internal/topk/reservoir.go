@@ -3,6 +3,8 @@ package topk
 import (
 	"math"
 	"slices"
+
+	"github.com/adjoindb/adjoin/internal/simd"
 )
 
 // Reservoir keeps the least keys. It lets them pile up to twice its size and then selects, which costs
@@ -90,6 +92,9 @@ func (r *Reservoir) Drop(limit float32) {
 		r.cutoff = cutoff
 	}
 }
+
+// Prefetch hints that its keys will soon be read.
+func (r *Reservoir) Prefetch() { simd.Prefetch(bytesOf(r.keys[:r.count])) }
 
 // Size returns how many keys it keeps.
 func (r *Reservoir) Size() int { return r.size }

@@ -10,6 +10,7 @@ import (
 	"github.com/adjoindb/adjoin/internal/quant"
 	"github.com/adjoindb/adjoin/internal/simd"
 	"github.com/adjoindb/adjoin/internal/topk"
+	"github.com/adjoindb/adjoin/internal/vector"
 	"github.com/adjoindb/adjoin/internal/work"
 )
 
@@ -240,6 +241,10 @@ func (p *prober) enqueueWithin(query int, limit float32, room int) {
 // round lets each query enqueue partitions, and scans them.
 func (p *prober) round(ctx context.Context, enqueue func(query int)) error {
 	for query := range p.queries {
+		if next := query + 1; next < len(p.queries) { // the last scan has pushed its state out of the CPU's cache
+			simd.Prefetch(vector.Bytes(p.routes[next].priorities))
+			p.states[next].Top.Prefetch()
+		}
 		enqueue(query)
 	}
 	return p.scan(ctx)
