@@ -8,7 +8,6 @@ from collections.abc import Callable
 
 from harness import data
 from harness.client import DriverError
-from harness.sources import SOURCES
 from harness.suites import (
     audit,
     batching,
@@ -73,9 +72,9 @@ SUITES: dict[str, tuple[Callable[[list[str]], None], str]] = {
 
 def _names(text: str) -> list[str]:
     names = text.split(",")
-    if unknown := [name for name in names if name not in SOURCES]:
-        raise argparse.ArgumentTypeError(f"no data set {unknown[0]!r}: try {','.join(SOURCES)}")
-    return [name for name in SOURCES if name in names]
+    if unknown := [name for name in names if name not in data.NAMES]:
+        raise argparse.ArgumentTypeError(f"no data set {unknown[0]!r}: try {','.join(data.NAMES)}")
+    return [name for name in data.NAMES if name in names]
 
 
 def main() -> None:
@@ -89,8 +88,8 @@ def main() -> None:
     parser.add_argument(
         "--data",
         type=_names,
-        metavar=",".join(SOURCES),
-        help="data sets to run on; only a run on all of them rewrites docs/",
+        metavar=",".join(data.NAMES),
+        help="data sets to run on; but for search, only a run on all of them rewrites docs/",
     )
     parser.add_argument(
         "--rows",
@@ -100,7 +99,7 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     run, _ = SUITES[arguments.suite]
-    default_data = release.DATA if arguments.suite == "release" else list(SOURCES)
+    default_data = release.DATA if arguments.suite == "release" else data.NAMES
     names = arguments.data or default_data
     if arguments.suite == "budget":
         names = arguments.rows or []

@@ -12,11 +12,17 @@ from numpy.typing import NDArray
 
 from harness import truth
 from harness.sources import SOURCES, example_sentences
-from harness.vectors import Ids, Labels, Metric, Vectors, list_column, normalised
+from harness.vectors import Ids, Labels, Metric, Vectors, list_column, normalised, read_vectors
 from harness.workspace import ROOT, log, staged
 
 QUERIES = 10_000
 _TRUTH_DEPTH = 100
+_EXAMPLES = "-examples"
+_OTHER_EXAMPLES = 1000
+
+# The data sets whose queries are unlike their rows, and all that the search suite runs on.
+UNLIKE = [f"terms{_EXAMPLES}"]
+NAMES = [*SOURCES, *UNLIKE]
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,11 @@ class Dataset:
     base: Vectors
     queries: Vectors
     truth: truth.Truth
+
+    @property
+    def rows(self) -> str:
+        """The name of the data set whose rows it has, and whose indexes serve it."""
+        return self.name.removesuffix(_EXAMPLES)
 
     @property
     def dim(self) -> int:
@@ -63,12 +74,14 @@ def prepare(name: str) -> Path:
 
 def load(name: str) -> Dataset:
     """Return a data set, first making whatever is not cached."""
+    if name in UNLIKE:
+        return load_examples(name.removesuffix(_EXAMPLES))
     return _read(name, SOURCES[name].metric, prepare(name))
 
 
 def load_examples(rows: str) -> Dataset:
     """Return the rows of a data set with queries that are unlike them: example sentences."""
-    name = f"{rows}-examples"
+    name = rows + _EXAMPLES
     folder = ROOT / "data" / name
     if not folder.exists():
         base = prepare(rows) / "base.parquet"
@@ -76,9 +89,19 @@ def load_examples(rows: str) -> Dataset:
         with staged(folder) as scratch:
             scratch.mkdir()
             (scratch / "base.parquet").hardlink_to(base)
-            queries = pa.table({"emb": list_column(example_sentences(QUERIES, rows))})
+            queries = pa.table({"emb": list_column(example_sentences(0, QUERIES, rows))})
             pq.write_table(queries, scratch / "queries.parquet")
     return _read(name, SOURCES[rows].metric, folder)
+
+
+def other_examples(dataset: Dataset) -> Path:
+    """Return a file of example sentences that are not among a data set's queries."""
+    file = dataset.folder / "others.parquet"
+    if not file.exists():
+        others = example_sentences(QUERIES, QUERIES + _OTHER_EXAMPLES, dataset.rows)
+        with staged(file) as scratch:
+            pq.write_table(pa.table({"emb": list_column(others)}), scratch)
+    return file
 
 
 def _read(name: str, metric: Metric, folder: Path) -> Dataset:
@@ -106,9 +129,3 @@ def split(vectors: Vectors, labels: Labels, folder: Path) -> None:
             "emb": list_column(vectors[rows]),
         }
         pq.write_table(pa.table(columns), folder / f"{part}.parquet")
-
-
-def read_vectors(file: Path) -> Vectors:
-    """Read the vectors of one of a data set's files."""
-    column = pq.read_table(file, columns=["emb"])["emb"].combine_chunks()
-    return np.array(column.flatten().to_numpy(), np.float32).reshape(len(column), -1)

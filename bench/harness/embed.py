@@ -3,17 +3,21 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import pyarrow as pa
+import pyarrow.parquet as pq
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
 
 from harness import mpnet
-from harness.vectors import Ids, Vectors, normalised
-from harness.workspace import ROOT, log
+from harness.vectors import Ids, Vectors, list_column, normalised, read_vectors
+from harness.workspace import ROOT, log, staged
 
 _BATCH_TOKENS = 1024
+_PART_TEXTS = 50_000
 
 Encoder = Callable[[Ids], Vectors]  # from rows of tokens to a vector for each token
 
@@ -61,6 +65,20 @@ def embed(texts: Sequence[str], model: Model = MINILM) -> Vectors:
             log(f"embedding batch {done + 1} of {len(batches)}")
         pooled.append(encode(np.array([tokens[row] for row in rows], np.int64)).mean(axis=1))
     return normalised(np.concatenate(pooled)[np.argsort(np.concatenate(batches))])
+
+
+def embed_in_parts(texts: Sequence[str], folder: Path) -> Vectors:
+    """Embed many texts. Each part is kept beside its texts, so a run that was cut off resumes."""
+    parts = []
+    for first in range(0, len(texts), _PART_TEXTS):
+        file = folder / f"{first:07}.parquet"
+        if not file.exists():
+            log(f"embedding from text {first} of {len(texts)}")
+            part = texts[first : first + _PART_TEXTS]
+            with staged(file) as scratch:
+                pq.write_table(pa.table({"text": part, "emb": list_column(embed(part))}), scratch)
+        parts.append(read_vectors(file))
+    return np.concatenate(parts)
 
 
 def _batches(tokens: list[list[int]]) -> list[list[int]]:

@@ -73,7 +73,7 @@ def _trial(peer: Faiss, case: Case, setting: Setting, count: int) -> Point:
 
 def _starts(peer: Faiss) -> list[Setting]:
     """Return the unfiltered winners, and an index with the longer lists that filters favour."""
-    pq, _, hnsw = faiss_tuning.families(peer.data)
+    pq, _, hnsw, _ = faiss_tuning.families(peer.data)
     winners = faiss_tuning.finalists(peer, pq)
     coarse = replace(pq.start, nlist=pq.start.nlist // 2)
     effort = max(1, winners[-1].effort * coarse.nlist // winners[-1].recipe.nlist)

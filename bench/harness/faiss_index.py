@@ -35,13 +35,18 @@ class Recipe:
     nlist: int = 0
     rotation: str = ""
     residual: bool = False  # PQ encodes the offset from the centroid
+    reduced: int = 0  # the dimensions that a trained rotation, PCAR or OPQ, keeps
     qb: int = 0  # RaBitQ's query bits, which need no rebuild
 
     @property
     def factory(self) -> str:
         """The factory string, less the refinement."""
         codes = self.codes + ("r" if self.residual else "")
-        parts = self.rotation, f"IVF{self.nlist}" if self.nlist else "", codes
+        rotation = self.rotation
+        if self.reduced:
+            words = f"{self.reduced // 2}_" if rotation == "OPQ" else ""
+            rotation += f"{words}{self.reduced}"
+        parts = rotation, f"IVF{self.nlist}" if self.nlist else "", codes
         return ",".join(filter(None, parts))
 
 
@@ -69,6 +74,7 @@ class Faiss:
     def __init__(self, data: Dataset) -> None:
         self.data = data
         self.folder = ROOT / "peers" / f"faiss-{faiss.__version__}" / data.name
+        self._builds = self.folder.with_name(data.rows)
         self.base, self.queries = data.scaled
         self._indexes: dict[Path, Any] = {}
         self._flats: dict[str, Any] = {}
@@ -85,10 +91,10 @@ class Faiss:
         """Return the processor time that the cached index took to build, k-means included."""
         return float(json.loads((self._path(recipe) / "seconds.json").read_text()))
 
-    def time_build(self, recipe: Recipe) -> float:
-        """Build an index again, with nothing cached, and return the processor time."""
-        with threadpool_limits(1):
-            return self._build(recipe, self._train_centroids)[1]
+    def bytes(self, recipe: Recipe) -> int:
+        """Return the size of the cached index, and of the vectors if it refines from them."""
+        refined = self.base.nbytes if recipe.nlist else 0
+        return (self._path(recipe) / "index").stat().st_size + refined
 
     def configured(self, setting: Setting) -> Any:
         """Return an index with its refinement, at a setting that holds until the next call."""
@@ -118,7 +124,7 @@ class Faiss:
         return Answer(np.concatenate(slices), seconds)
 
     def _path(self, recipe: Recipe) -> Path:
-        return self.folder / f"{recipe.factory}-{recipe.form}"
+        return self._builds / f"{recipe.factory}-{recipe.form}"
 
     def flat(self, form: str) -> Any:
         """Return the one copy of the vectors that all indexes refine from."""
@@ -135,7 +141,7 @@ class Faiss:
         if not path.exists():
             log(f"{self.data.name}: building Faiss {path.name}")
             with threadpool_limits(1):
-                index, seconds = self._build(recipe, self._centroids)
+                index, seconds = self._build(recipe)
             with staged(path) as scratch:
                 scratch.mkdir()
                 faiss.write_index(index, str(scratch / "index"))
@@ -144,19 +150,21 @@ class Faiss:
             self._indexes[path] = faiss.read_index(str(path / "index"))
         return self._indexes[path]
 
-    def _build(
-        self, recipe: Recipe, train: Callable[[Recipe], tuple[Vectors, float]]
-    ) -> tuple[Any, float]:
+    def _build(self, recipe: Recipe) -> tuple[Any, float]:
         index: Any = faiss.index_factory(self.data.dim, recipe.factory, METRICS[recipe.form])
         seconds = 0.0
-        if recipe.nlist:
-            centroids, seconds = train(recipe)
+        if recipe.rotation == "OPQ":  # it would otherwise be fitted to 8-bit codes
+            words = faiss.ProductQuantizer(recipe.reduced, recipe.reduced // 2, 4)
+            opq: Any = faiss.downcast_VectorTransform(index.chain.at(0))
+            opq.pq = words
+        if recipe.nlist and not recipe.reduced:
+            centroids, seconds = self._centroids(recipe)
             if recipe.rotation:
                 rotation = index.chain.at(0)
                 rotation.train(centroids)
                 centroids = rotation.apply(centroids)
             faiss.extract_index_ivf(index).quantizer.add(centroids)  # train() now skips k-means
-        else:
+        if not recipe.nlist:
             index.hnsw.efConstruction = _EF_CONSTRUCTION
         start = time.process_time()
         index.train(self.base)
@@ -165,7 +173,7 @@ class Faiss:
 
     def _centroids(self, recipe: Recipe) -> tuple[Vectors, float]:
         """Run the k-means that an IVF index would, once for all the indexes that share it."""
-        path = self.folder / f"centroids-{recipe.nlist}-{recipe.form}.npz"
+        path = self._builds / f"centroids-{recipe.nlist}-{recipe.form}.npz"
         if not path.exists():
             centroids, seconds = self._train_centroids(recipe)
             with staged(path) as scratch:

@@ -42,11 +42,22 @@ def families(data: Dataset) -> list[Family]:
         [{"nlist": nlist // 2}, {"nlist": nlist // 4}],
     ]
     pq = [f"PQ{data.dim // width}x4fs" for width in (2, 4, 8) if data.dim % width == 0]
+
+    def reduced(rotation: str, dim: int) -> dict[str, Any]:
+        return {"rotation": rotation, "reduced": dim, "codes": f"PQ{dim // 2}x4fs", "form": "l2"}
+
+    heads = [dim for dim in (384, 256, 192, 128, 64) if dim < data.dim]
     return [
         Family(
             "PQ FastScan",
             Recipe(pq[0], form, nlist),
-            [[{"codes": codes} for codes in pq[1:]], *shared, [{"residual": True}]],
+            [
+                [{"codes": codes} for codes in pq[1:]],
+                *([reduced("PCAR", dim)] for dim in heads),
+                *([reduced("OPQ", dim)] for dim in heads if dim in (256, 128)),
+                *shared,
+                [{"residual": True}],
+            ],
         ),
         Family(
             "RaBitQ FastScan",
@@ -54,6 +65,7 @@ def families(data: Dataset) -> list[Family]:
             [*shared, [{"rotation": "HR"}], [{"qb": 4}]],
         ),
         Family("HNSW", Recipe("HNSW32", form), []),
+        Family("HNSW SQ8", Recipe("HNSW32,SQ8", form), []),
     ]
 
 

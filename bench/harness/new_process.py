@@ -63,13 +63,14 @@ def run(program: Sequence[str], folder: Path, s3: S3 | None, **request: object) 
     if s3:
         s3.take_log()
     else:
-        _evict(folder)
+        drop_from_page_cache(folder)
     request["table"] = s3.uri(folder.name) if s3 else str(folder)
     steps = json.loads(subprocess.check_output(program, input=json.dumps(request), text=True))
     return Run(steps, s3.take_log() if s3 else [])
 
 
-def _evict(folder: Path) -> None:
+def drop_from_page_cache(folder: Path) -> None:
+    """Have the system forget those of a folder's files that are written out."""
     for path in filter(Path.is_file, folder.rglob("*")):
         with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)

@@ -8,15 +8,9 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, NullFormatter
-
-from harness.timing import TARGET_RECALL, Point
 from harness.workspace import REPO
 
 PAGE = REPO / "docs/performance.md"
-
-Curves = Mapping[str, Sequence[Point]]  # by engine
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
@@ -54,7 +48,7 @@ def publish(name: str, text: str, peer: str = "", complete: bool = True, details
     text += f"\n\nMeasured by `bench/run {name}` on {origin}."
     print(f"{details}\n\n{text}" if details else text)
     if complete:
-        _replace_section(name, text)
+        _replace_section(name.replace(" --data ", "-"), text)
 
 
 def records(rows: Sequence[Mapping[str, str]]) -> str:
@@ -66,27 +60,3 @@ def records(rows: Sequence[Mapping[str, str]]) -> str:
 def ratio(value: float) -> str:
     """Format a speed-up."""
     return f"{value:.2f}\N{MULTIPLICATION SIGN}"
-
-
-def plot(panels: Mapping[str, Curves], title: str, path: Path) -> None:
-    """Draw speed against recall, one panel for each data set."""
-    figure = Figure(figsize=(max(3 * len(panels), 9), 4.2), layout="constrained")
-    row = figure.subplots(1, len(panels), squeeze=False)[0]
-    engines = list(dict.fromkeys(engine for curves in panels.values() for engine in curves))
-    for axes, (name, curves) in zip(row, panels.items(), strict=True):
-        for engine, points in curves.items():
-            number = engines.index(engine)
-            recalls = [p.recall for p in points]
-            speeds = [p.qps for p in points]
-            axes.plot(recalls, speeds, f"C{number}.-", label=engine, linewidth=1 if number else 2.5)
-        axes.axvline(TARGET_RECALL, color="grey", linestyle=":")
-        axes.set(title=name, xlabel="recall@10", xlim=(0.89, 1), yscale="log")
-        axes.locator_params(axis="x", nbins=4)
-        axes.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-        axes.yaxis.set_major_formatter("{x:,.0f}")
-        axes.yaxis.set_minor_formatter(NullFormatter())
-        axes.grid(alpha=0.3)
-    row[0].set_ylabel("queries a second")
-    figure.suptitle(title, fontsize="medium")
-    figure.legend(*row[0].get_legend_handles_labels(), loc="outside lower center", ncols=5)
-    figure.savefig(path, dpi=85, pil_kwargs={"optimize": True})

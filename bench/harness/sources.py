@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from harness import packages, wordnet
-from harness.embed import MINILM, MPNET, embed
+from harness import dictionaries, packages, wordnet
+from harness.embed import MINILM, MPNET, embed, embed_in_parts
 from harness.vectors import Labels, Metric, Vectors, cluster_labels
+from harness.workspace import ROOT
 
 _CLASSES = 10
 _TERMS = 110_000
+_PHRASES = 1_010_000
 
 
 @dataclass(frozen=True)
@@ -54,11 +56,25 @@ def _terms() -> tuple[Vectors, Labels]:
     return vectors, cluster_labels(vectors, _CLASSES, seed=1)
 
 
-def example_sentences(count: int, rows: str) -> Vectors:
+def _shuffled(texts: set[str]) -> list[str]:
+    ordered = sorted(texts)
+    return [ordered[i] for i in np.random.default_rng(0).permutation(len(ordered))]
+
+
+def _phrases() -> tuple[Vectors, Labels]:
+    texts = dictionaries.clauses_of("gcide") | dictionaries.ding_phrases()
+    for synset in wordnet.synsets():
+        texts |= {text.lower() for text in (synset.definition, *synset.words, *synset.examples)}
+    technical = dictionaries.clauses_of("foldoc") - texts  # only to fill up the count
+    phrases = (_shuffled(texts) + _shuffled(technical))[:_PHRASES]
+    vectors = embed_in_parts(phrases, ROOT / "embedded/phrases")
+    return vectors, cluster_labels(vectors, _CLASSES, seed=1)
+
+
+def example_sentences(first: int, end: int, rows: str) -> Vectors:
     """Return WordNet's sentences as queries for terms or glosses, whose rows they are unlike."""
-    sentences = sorted({text for synset in wordnet.synsets() for text in synset.examples})
-    chosen = np.random.default_rng(0).permutation(len(sentences))[:count]
-    return embed([sentences[i] for i in chosen], {"terms": MPNET, "glosses": MINILM}[rows])
+    sentences = _shuffled({text for synset in wordnet.synsets() for text in synset.examples})
+    return embed(sentences[first:end], {"terms": MPNET, "glosses": MINILM}[rows])
 
 
 SOURCES = {
@@ -66,4 +82,5 @@ SOURCES = {
     "words": Source("cosine", _words),
     "glosses": Source("cosine", _glosses),
     "terms": Source("cosine", _terms),
+    "phrases": Source("cosine", _phrases),
 }

@@ -1,9 +1,11 @@
 """Array types and the little linear algebra that the data needs."""
 
+from pathlib import Path
 from typing import Literal
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]
@@ -36,3 +38,9 @@ def list_column(vectors: NDArray[np.floating]) -> pa.ListArray:
     """Turn a matrix into an Arrow list column of the same element type."""
     offsets = np.arange(len(vectors) + 1, dtype=np.int32) * vectors.shape[1]
     return pa.ListArray.from_arrays(offsets, pa.array(vectors.ravel()))
+
+
+def read_vectors(file: Path) -> Vectors:
+    """Read the column emb of a Parquet file."""
+    column = pq.read_table(file, columns=["emb"])["emb"].combine_chunks()
+    return np.array(column.flatten().to_numpy(), np.float32).reshape(len(column), -1)

@@ -12,10 +12,12 @@ from harness import faiss_tuning
 from harness.data import Dataset
 from harness.faiss_index import Faiss
 from harness.libraries import (
+    deg_index,
     faiss_ivf,
     hnswlib_index,
     lance_ivf,
     lorann_index,
+    ngt_index,
     rabitq_index,
     scann_index,
 )
@@ -26,7 +28,7 @@ from harness.workspace import ROOT, log, staged
 
 VERSIONS = ", ".join(
     f"{package} {version(package)}"
-    for package in ("scann", "lorann", "rabitqlib", "hnswlib", "pylance")
+    for package in ("scann", "lorann", "rabitqlib", "hnswlib", "deglib", "ngt", "pylance")
 )
 _MOST_RESCORED = 3000
 _RACED = 3
@@ -77,6 +79,8 @@ def families(peer: Faiss) -> dict[str, list[Index]]:
         "RaBitQ library IVF": rabitq_index.ivf_indexes(data),
         "RaBitQ library SymphonyQG": rabitq_index.graph_indexes(data),
         "hnswlib": hnswlib_index.indexes(data),
+        "DEG": deg_index.indexes(data),
+        "NGT": ngt_index.indexes(data),
         "Lance": lance_ivf.indexes(data),
     }
 
@@ -113,7 +117,8 @@ def _explore(indexes: list[Index], goal: Goal) -> list[object]:
         return once(search(index, knobs), sample // 4, data.recall)
 
     for index in indexes:
-        k_factors = [f for f in (256, 160, 100, *K_FACTORS) if f * goal.k <= _MOST_RESCORED]
+        most = min(index.most_k_factor, _MOST_RESCORED / goal.k)
+        k_factors = [factor for factor in (256, 160, 100, *K_FACTORS) if factor <= most]
         rival = max((point.qps for point in found.values()), default=0)
         steps = k_factors if index.rescored_name else [1]
         trial(index, Knobs(1))  # warm up

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import faiss
 import numpy as np
 
 from harness import faiss_tuning
@@ -27,9 +28,9 @@ class FaissIndex(Index):
     def build_seconds(self) -> float:
         return self._peer.build_seconds(self._recipe)
 
-    def time_build(self) -> float:
-        """Return the processor time of a new build."""
-        return self._peer.time_build(self._recipe)
+    @property
+    def bytes(self) -> int:
+        return self._peer.bytes(self._recipe)
 
     def calls(self, k: int, knobs: Knobs) -> Calls:
         index = self._peer.configured(Setting(self._recipe, *knobs))
@@ -38,7 +39,15 @@ class FaissIndex(Index):
             slices = np.split(queries, range(IVF_SLICE, len(queries), IVF_SLICE))
             return np.concatenate([index.search(part, k)[1] for part in slices])
 
-        return Calls(batch, lambda query: index.search(query, k)[1])
+        # A single query goes past the wrapper, which would check it and make new arrays.
+        distances, ids = np.empty(k, np.float32), np.empty(k, np.int64)
+        address = faiss.swig_ptr
+
+        def single(query: Vectors) -> Any:
+            index.search_c(1, address(query), k, address(distances), address(ids))
+            return ids.copy()
+
+        return Calls(batch, single)
 
 
 def indexes(peer: Faiss, family: faiss_tuning.Family) -> list[Index]:

@@ -15,9 +15,10 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from harness.data import Dataset
+from harness.libraries.call_cost import call_seconds
 from harness.timing import Answer, Search
 from harness.tuning import Knobs
-from harness.vectors import Vectors
+from harness.vectors import Ids, Vectors
 from harness.workspace import ROOT, log, staged
 
 SAMPLE = 2000
@@ -33,6 +34,7 @@ class Calls:
     batch: Call
     single: Call
     single_is_matrix: bool = True
+    ids: Ids | None = None  # the row of each of its numbers, where it has reordered them
 
 
 class Index(ABC):
@@ -41,6 +43,7 @@ class Index(ABC):
     # The library's names for the knobs. Without the second, it rescores by itself.
     effort_name: str
     rescored_name = ""
+    most_k_factor = math.inf  # beyond which rescoring gains nothing
     sample = SAMPLE  # how many queries it is timed on, unless it may be the best
 
     def __init__(self, data: Dataset, most_effort: int, **options: object) -> None:
@@ -65,6 +68,11 @@ class Index(ABC):
     def build_seconds(self) -> float:
         """The processor time that the cached build took."""
 
+    @property
+    @abstractmethod
+    def bytes(self) -> int:
+        """Its size on disk, with any vectors that it rescores by."""
+
     def at(
         self,
         k: int,
@@ -72,7 +80,7 @@ class Index(ABC):
         single: bool = False,
         clock: Callable[[], float] = time.perf_counter,
     ) -> Search:
-        """Return a search in one batch, or of one query at a time."""
+        """Return a search in one batch, or of one query at a time less Python's calls."""
 
         def search(count: int) -> Answer:
             calls = self.calls(k, knobs)
@@ -86,10 +94,15 @@ class Index(ABC):
                 start = clock()
                 found = [call(part) for part in parts]
                 seconds = clock() - start
+            if single:
+                seconds -= count * call_seconds(self.data.dim)
             ids = np.full((count, k), -1, np.int64)
             for i, row in enumerate(row for part in found for row in np.atleast_2d(part)):
                 ids[i, : len(row)] = row
-            return Answer(np.where(ids < len(self.base), ids, -1), seconds)
+            ids = np.where(ids < len(self.base), ids, -1)
+            return Answer(
+                ids if calls.ids is None else np.where(ids < 0, -1, calls.ids[ids]), seconds
+            )
 
         return search
 
@@ -111,10 +124,14 @@ class CachedIndex(Index):
     def build_seconds(self) -> float:
         return float(json.loads((self._folder / "seconds.json").read_text()))
 
+    @property
+    def bytes(self) -> int:
+        return sum(file.stat().st_size for file in self._folder.rglob("*") if file.is_file())
+
     @cached_property
     def _folder(self) -> Path:
         library = f"{self.package}-{version(self.package)}"
-        folder = ROOT / "peers" / library / self.data.name / self.name.replace(" ", "_")
+        folder = ROOT / "peers" / library / self.data.rows / self.name.replace(" ", "_")
         if not folder.exists():
             log(f"{self.data.name}: building {self.package}, {self.name}")
             with staged(folder) as scratch, self._pools.limit(limits=1):

@@ -50,5 +50,6 @@ def ivf_indexes(data: Dataset) -> list[Index]:
 
 
 def graph_indexes(data: Dataset) -> list[Index]:
-    """Return the default build."""
-    return [Symphony(data, MAX_BEAM, max_degree=32, ef_construction=200)]
+    """Return the default build, which keeps raw vectors, and one that keeps 8-bit codes."""
+    default = {"max_degree": 32, "ef_construction": 200}
+    return [Symphony(data, MAX_BEAM, **default), Symphony(data, MAX_BEAM, **default, nbits=8)]

@@ -9,7 +9,6 @@ import faiss
 from harness import client, data, faiss_codes, report
 from harness.data import Dataset
 from harness.faiss_index import Faiss
-from harness.sources import SOURCES
 from harness.suites.kinds_report import (
     ALL_PROBES_QUERIES,
     BATCH_QUERIES,
@@ -25,11 +24,11 @@ from harness.timing import Search, interleaved
 from harness.truth import WrongAnswerError
 from harness.workspace import log, scratch_folder
 
-_DEFAULT_DATA = ["glosses"]  # eleven builds on each data set would take too long
+_DEFAULT_DATA = ["glosses"]  # twelve builds on each data set would take too long
 _KINDS = (
     *("flat", "sq", "pq --bits 4", "pq --bits 8"),
     *(f"rq --bits {bits}" for bits in (1, 2, 4, 5, 8)),
-    *("hnsw", "rq --bits 1 --lean"),
+    *("hnsw", "graph", "rq --bits 1 --lean"),
 )
 
 Served = tuple[client.Driver, client.Table]
@@ -37,7 +36,7 @@ Served = tuple[client.Driver, client.Table]
 
 def run(names: list[str]) -> None:
     """Measure and print. Unless data sets are picked, run on glosses and rewrite the docs."""
-    default = names == list(SOURCES)
+    default = names == data.NAMES
     client.compile_programs()
     kinds: dict[str, list[Kind]] = {}
     codes: list[Codes] = []

@@ -24,10 +24,11 @@ from harness import client, data, report, synthetic
 from harness.client import Driver, Mode
 from harness.sources import SOURCES
 from harness.truth import WrongAnswerError
-from harness.vectors import Metric, Vectors
+from harness.vectors import Metric, Vectors, read_vectors
 from harness.workspace import REPO, ROOT, log, remove, scratch_folder, staged
 
 DATA = ["fashion", "words"]
+_PUBLISHED = [*DATA, "glosses", "terms"]
 
 RELEASE = ROOT / "bin-release"
 _TODAY = client.BIN
@@ -71,7 +72,7 @@ _Pair = dict[Path, float]
 def run(names: list[str]) -> None:
     """Measure and print."""
     compile_both()
-    inputs = [(data.prepare(name), SOURCES[name].metric) for name in names]
+    inputs = [(data.prepare(name), SOURCES[name].metric) for name in names if name in SOURCES]
     rows = []
     for folder, metric in [*inputs, (_synthetic_data(), "l2")]:
         with scratch_folder() as scratch:
@@ -92,7 +93,7 @@ def run(names: list[str]) -> None:
         medians.setdefault(work, [work]).append(median)
     summary = report.table(["Work", *names, "synthetic"], medians.values())
     details = report.table(header, rows)
-    report.publish("release", summary, complete=names == list(SOURCES), details=details)
+    report.publish("release", summary, complete=names == _PUBLISHED, details=details)
 
 
 def compile_both() -> None:
@@ -136,7 +137,7 @@ def _time_searches(folder: Path, metric: Metric, scratch: Path) -> dict[str, lis
     for programs, table in tables.items():
         _adjoin(programs, "import", folder / "base.parquet", table)
         _adjoin(programs, "index", table, "--metric", metric)
-    queries = data.read_vectors(folder / "queries.parquet")
+    queries = read_vectors(folder / "queries.parquet")
     seconds = _SEARCH_SECONDS / len(_SEARCHES) / _PROCESSES
     pairs: dict[str, list[_Pair]] = {work: [] for work in _SEARCHES}
     for _ in range(_PROCESSES):

@@ -1,103 +1,127 @@
 """Unfiltered search: Adjoin against every peer."""
 
-import statistics
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 
 from harness import client, data, faiss_tuning, report
 from harness.data import QUERIES, Dataset
 from harness.faiss_index import Faiss, check_build
 from harness.libraries import entrants
-from harness.libraries.faiss_ivf import FaissIndex
 from harness.libraries.index import SAMPLE, Index
-from harness.sources import SOURCES
+from harness.new_process import drop_from_page_cache
 from harness.suites import search_report
-from harness.suites.search_report import CLOSE, FAR_BEHIND, FINAL_ROUNDS, OURS, Heat, Race, Result
+from harness.suites.search_report import (
+    CLOSE,
+    FAR_BEHIND,
+    FINAL_ROUNDS,
+    OURS,
+    Build,
+    Heat,
+    Race,
+    Result,
+    fastest,
+)
 from harness.timing import ROUNDS, Goal, K, Point, Score, Search, interleaved, once
 from harness.tuning import least_target
-from harness.workspace import ROOT, log
+from harness.workspace import log, scratch_folder
 
 MAIN = Goal()
 GOALS = (MAIN, Goal(K, 0.9), Goal(K, 0.99), Goal(100))
+_KINDS = ("rq", "graph")
+
+Tables = Mapping[str, client.Table]  # by family
 
 
 def run(names: list[str]) -> None:
-    """Measure and print. A run on every data set also rewrites the docs."""
+    """Measure each data set, print its results, and rewrite its part of the docs."""
     client.compile_programs()
     versions = f"{check_build()}, {entrants.VERSIONS}"
-    results = [_measure(data.load(name)) for name in names]
-    complete = names == list(SOURCES)
-    details = search_report.settings(results)
-    report.publish("search", search_report.markdown(results), versions, complete, details)
-    image = (report.PAGE.parent if complete else ROOT) / "recall-speed.png"
-    title = f"One thread, batches of {SAMPLE:,} queries"
-    report.plot({result.name: result.curves() for result in results}, title, image)
-    log(f"wrote {image}")
+    for name in names:
+        dataset = data.load(name)
+        with scratch_folder() as scratch:
+            tables = {f"{OURS} {kind}": _build(dataset, kind, scratch) for kind in _KINDS}
+            result = _measure(dataset, tables)
+        text, details = search_report.markdown(result), search_report.settings(result)
+        report.publish(f"search --data {name}", text, versions, details=details)
 
 
-def _measure(dataset: Dataset) -> Result:
+def _build(dataset: Dataset, kind: str, folder: Path) -> client.Table:
+    """Index on one thread. The files must then be read from disk, as in a later process."""
+    log(f"{dataset.name}: building {kind}")
+    flags = ["--kind", kind, "--threads", "1"]
+    if dataset.name in data.UNLIKE:
+        flags += ["--queries", str(data.other_examples(dataset))]
+    table = client.build_table(dataset, dataset.folder / "base.parquet", folder / kind, *flags)
+    os.sync()
+    drop_from_page_cache(table.path)
+    return table
+
+
+def _measure(dataset: Dataset, tables: Tables) -> Result:
     peer = Faiss(dataset)
     families = entrants.families(peer)
-    table = client.make_table(dataset)
+    default = tables[f"{OURS} {_KINDS[0]}"]
     with client.start_driver() as driver:
-        main = _race(driver, table, families, MAIN)
-        kept = main.within(FAR_BEHIND) | {main.best_faiss}
+        main = _race(driver, tables, families, MAIN)
+        kept = main.within(FAR_BEHIND) | {fastest(main.batches, "Faiss")}
         families = {family: indexes for family, indexes in families.items() if family in kept}
-        races = [main, *(_race(driver, table, families, goal) for goal in GOALS[1:])]
-
-        log(f"{dataset.name}: timing exact search, and two threads")
+        races = [main, *(_race(driver, tables, families, goal) for goal in GOALS[1:])]
+        log(f"{dataset.name}: timing exact search, and default settings")
         flat = peer.at(faiss_tuning.flat(peer))
         exact = interleaved(
-            {"ours": driver.at(table, exact=True), "flat": flat}, SAMPLE, dataset.recall
+            {"ours": driver.at(default, exact=True), "flat": flat}, SAMPLE, dataset.recall
         )
-        default = interleaved(
-            {n: driver.at(table, n) for n in (1, 2)}, QUERIES, dataset.recall, FINAL_ROUNDS
+        plain = {family: driver.at(table) for family, table in tables.items()}
+        defaults = interleaved(
+            plain | {"two": driver.at(default, 2)}, QUERIES, dataset.recall, FINAL_ROUNDS
         )
 
-    log(f"{dataset.name}: timing the builds")
-    builds = [
-        client.make_table(dataset, "base", "--threads", "1").index_cost.processor
-        for _ in range(ROUNDS)
-    ]
-    rival = main.entrants[main.best_faiss].index
-    assert isinstance(rival, FaissIndex)
+    builds = {f: Build(e.index.build_seconds, e.index.bytes) for f, e in main.entrants.items()}
+    for family, table in tables.items():
+        (index,) = client.info(table.path)["indexes"]
+        builds[family] = Build(table.index_cost.processor, index["bytes"])
     return Result(
-        name=dataset.name,
         shape=f"{len(dataset.base):,} \N{MULTIPLICATION SIGN} {dataset.dim}, {dataset.metric}",
         races=races,
-        default=default,
+        builds=builds,
+        two_threads=defaults.pop("two"),
+        defaults=defaults,
         exact=(exact["ours"], exact["flat"]),
-        build_seconds=(statistics.median(builds), rival.time_build()),
     )
 
 
 def _race(
-    driver: client.Driver, table: client.Table, families: Mapping[str, list[Index]], goal: Goal
+    driver: client.Driver, tables: Tables, families: Mapping[str, list[Index]], goal: Goal
 ) -> Race:
     """Time every family on a sample, and then the leaders with care."""
-    score = table.data.recall
+    dataset = next(iter(tables.values())).data
+    score = dataset.recall
     found = (entrants.entrant(family, indexes, goal) for family, indexes in families.items())
     field = {entrant.family: entrant for entrant in found if entrant}
-    ours = partial(driver.at, table, k=goal.k)
-    log(f"{table.data.name}: timing {goal}")
-    target = least_target(lambda t: score(ours(recall=t)(SAMPLE).ids), goal)
-    runners = {OURS: (ours(recall=target), ours(1, "serial", recall=target), SAMPLE)}
+    log(f"{dataset.name}: timing {goal}")
+
+    runners: dict[str, tuple[Search, Search, int]] = {}
+    settings = {family: entrant.setting for family, entrant in field.items()}
+    batches: dict[str, Search] = {}
+    singles: dict[str, Search] = {}
+    for family, table in tables.items():
+        ours = partial(driver.at, table, k=goal.k)
+        target = _least_target(ours, score, SAMPLE, goal)
+        settings[family] = f"`--recall {target:g}`"
+        singles[family] = ours(1, "serial", recall=target)
+        batches[family] = ours(recall=_least_target(ours, score, QUERIES, goal, target))
+        runners[family] = (ours(recall=target), singles[family], SAMPLE)
     runners |= {f: (e.search(), e.search(single=True), e.index.sample) for f, e in field.items()}
-    settings = {OURS: f"`--recall {target:g}`", **{f: e.setting for f, e in field.items()}}
     heats = {f: Heat(settings[f], *points) for f, points in _heats(runners, score).items()}
 
-    singles = {
-        f: field[f].search(single=True) for f in _leaders({f: heats[f].single for f in field}, goal)
-    }
-    singles[OURS] = ours(1, "serial", recall=target)
+    for family in _leaders({f: heats[f].single for f in field}, goal):
+        singles[family] = field[family].search(single=True)
     batch = {family: heats[family].batch for family in field}
     faiss = {family: point for family, point in batch.items() if family.startswith("Faiss")}
-    batches = {
-        f: field[f].trimmed(QUERIES).search() for f in _leaders(batch, goal) + _leaders(faiss, goal)
-    }
-    batches[OURS] = ours(
-        recall=least_target(lambda t: score(ours(recall=t)(QUERIES).ids), goal, target)
-    )
+    for family in _leaders(batch, goal) + _leaders(faiss, goal):
+        batches[family] = field[family].trimmed(QUERIES).search()
     rounds = FINAL_ROUNDS if goal == MAIN else 3
     return Race(
         goal,
@@ -106,6 +130,13 @@ def _race(
         interleaved(batches, QUERIES, score, rounds),
         interleaved(singles, SAMPLE, score, rounds),
     )
+
+
+def _least_target(
+    ours: Callable[..., Search], score: Score, count: int, goal: Goal, guess: float | None = None
+) -> float:
+    """Return the least `--recall` that reaches a goal on so many queries."""
+    return least_target(lambda target: score(ours(recall=target)(count).ids), goal, guess)
 
 
 def _heats(
