@@ -104,7 +104,10 @@ func TestRangeSearchFindsThePairsOfAClump(t *testing.T) {
 func TestBlockingTheNearestRowsKeepsRecall(t *testing.T) {
 	t.Parallel()
 	const rows = 12_000
-	data := Clustered(Seeded(22), rows+60, 48, 1, 0)
+	// The rows span few of their dimensions, so that a query's neighbours are scattered, and yet probing pays.
+	const spanned = 16
+	points := Clustered(Seeded(22), rows+60, spanned, 1, 0)
+	data := Generate(len(points), 8*spanned, func(row, d int) float64 { return float64(points[row][d%spanned]) })
 	queries := data[rows:]
 	for _, kind := range []string{"rq", "graph"} {
 		f := NewFixture(t, data[:rows]).Index(adjoin.IndexOptions{Kind: kind})
