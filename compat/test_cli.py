@@ -125,13 +125,19 @@ MISTAKES = {
         "info torn",
     ],
 }
-# Messages that were changed on purpose: they now spell their options as flags.
+# Messages that were changed on purpose, to spell their options as flags or to name a new kind.
 REWORDED = {
     "an exact search, as a recall of 1 needs, takes no nprobes, max-nprobes or refine": (
         "an exact search, as a recall of 1 needs, takes no --nprobes, --max-nprobes or --refine"
     ),
     "max-nprobes is 2, which is below nprobes, 5": (
         "--max-nprobes is 2, which is below --nprobes, 5"
+    ),
+    'unknown kind of index "tree": use rq, flat, sq, pq or hnsw': (
+        'unknown kind of index "tree": use rq, flat, sq, pq, hnsw or graph'
+    ),
+    "rq cannot have 9 bits: rq has 1 to 8, pq 4 or 8, and sq and hnsw 8": (
+        "rq cannot have 9 bits: rq has 1 to 8, pq 4 or 8, sq and hnsw 8, and graph 1"
     ),
 }
 
